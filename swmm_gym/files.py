@@ -1,7 +1,11 @@
-"""Reading users' files."""
+"""Reading and writing users' files."""
 
 import errno
+import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -24,3 +28,26 @@ def decode(data: bytes) -> str:
     """Return the text of a file saved in any of `ENCODINGS`."""
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
     return data.decode(found["encoding"] or "utf-8", errors="replace")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file in one move, so that an interruption or a full disk leaves the old one whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_stored(path: Path, newest_format: int, keys: Iterable[str]) -> dict[str, Any]:
+    """Read JSON that swmm_gym wrote, which names its format's version."""
+    try:
+        stored = json.loads(read_bytes(path))
+        if stored["format"] > newest_format:
+            raise ConfigError(f"{path} has format {stored['format']}: upgrade swmm_gym to read it")
+        if all(key in stored for key in keys):
+            return stored
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        pass
+    raise ConfigError(f"{path} is damaged, or is another kind of file")

@@ -1,0 +1,98 @@
+"""From whatever names a config (a dict, a .yaml, a .inp, a bundled name) to a plain dict."""
+
+import errno
+import os
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from swmm_gym.config.schema import RECORD_KEYS, Config
+from swmm_gym.config.yaml_file import read_yaml
+from swmm_gym.errors import ConfigError, unknown
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+PATH_KEYS = ("inp_file", "rain_file", "hotstart_file")
+DEFAULTS = ("reward_fn", "max_steps", "warmup_steps", "max_flooding", "split")
+# An override takes the place of these keys as well as its own.
+DISPLACES = {
+    "storms": {"rain_file", *RECORD_KEYS},
+    "rain_file": {"storms"},
+    "max_steps": {"episode_length"},
+    "episode_length": {"max_steps"},
+    "fixed_start": {"random_start"},
+    "random_start": {"fixed_start"},
+    "hotstart_file": {"initial_filling"},
+    "observation_fn": {"observations"},
+}
+
+
+def load_config(
+    config_path: ConfigSource | None = None, merge_defaults: bool = True
+) -> dict[str, Any]:
+    """Return a config as a plain, editable dict with absolute paths.
+
+    With no argument this is the bundled PumpStation. `merge_defaults` spells out the default
+    timing and reward; it never adds agents, nodes or targets. Ids are checked by
+    `validate_config`, which opens the model.
+    """
+    config = parse_config("pump_station" if config_path is None else config_path)
+    plain = config.model_dump(exclude_unset=True, warnings=False)
+    plain |= {key: str(plain[key]) for key in PATH_KEYS if key in plain}
+    if callable(config.reward_fn):
+        plain["reward_fn"] = config.reward_fn
+    if merge_defaults:
+        plain = {key: getattr(config, key) for key in DEFAULTS} | plain
+        plain["time_sync"] = config.time_sync.model_dump(exclude_none=True)
+    return plain
+
+
+def merge(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the config at `source` with whole keys replaced by `overrides`."""
+    overrides = _resolve_paths(overrides, Path.cwd())
+    displaced = {old for new in DISPLACES if overrides.get(new) for old in DISPLACES[new]}
+    return {key: value for key, value in _read(source).items() if key not in displaced} | overrides
+
+
+def parse_config(source: ConfigSource) -> Config:
+    return Config.of(_read(source))
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in _bundled_folder().glob("*.yaml"))
+
+
+def _read(source: ConfigSource) -> dict[str, Any]:
+    if isinstance(source, Mapping):
+        return _resolve_paths(source, Path.cwd())
+    if not isinstance(source, str | os.PathLike):
+        raise ConfigError(f"a config is a dict, a path or a bundled name, not {source!r:.60}")
+    path = Path(source).expanduser()
+    if path.suffix.lower() == ".inp":
+        return {"inp_file": str(path.absolute())}
+    if not path.suffix and not path.is_file():
+        path = _bundled(str(source))
+    return _resolve_paths(read_yaml(path), path.absolute().parent)
+
+
+def _bundled_folder() -> Path:
+    return Path(str(resources.files("swmm_gym.configs")))
+
+
+def _bundled(name: str) -> Path:
+    """Find `pump_station` under that name, `PumpStation` or `SWMM/PumpStation-v0`."""
+    wanted = name.removeprefix("SWMM/").removesuffix("-v0").replace("_", "").lower()
+    for each in bundled_names():
+        if each.replace("_", "") == wanted:
+            return _bundled_folder() / f"{each}.yaml"
+    raise FileNotFoundError(errno.ENOENT, unknown("file or bundled config", name, bundled_names()))
+
+
+def _resolve_paths(config: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    resolved = dict(config)
+    if str(resolved.get("hotstart_file")).lower() == "auto":
+        resolved["hotstart_file"] = None
+    for key in PATH_KEYS:
+        if isinstance(path := resolved.get(key), str | os.PathLike):
+            resolved[key] = str(folder / Path(os.fspath(path).replace("\\", "/")).expanduser())
+    return resolved

@@ -1,0 +1,51 @@
+"""Which link each agent steers."""
+
+from dataclasses import dataclass
+
+from swmm_gym.config import Config
+from swmm_gym.config.schema import AgentSettings
+from swmm_gym.errors import ConfigError
+from swmm_gym.model.network import Link, Network, Node
+
+GATES = ("orifice", "weir")
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    link: Link
+    upstream: Node
+    downstream: Node
+    low: float
+    high: float
+
+    @property
+    def type(self) -> str:
+        """pump, orifice, weir or outlet."""
+        return self.link.kind
+
+
+def find_agents(config: Config, network: Network) -> dict[str, Agent]:
+    """Return the config's agents, or else one for each actuator, sorted by name."""
+    wanted = config.agents
+    if wanted is None:
+        links = (link.id for link in network.links if link.kind != "conduit")
+        wanted = {link: AgentSettings(link_id=link) for link in links}
+    agents = {name: _agent(name, wanted[name], network) for name in sorted(wanted)}
+    owners: dict[str, str] = {}
+    for name, agent in agents.items():
+        if (first := owners.setdefault(agent.link.id, name)) != name:
+            raise ConfigError(f"agents {first!r} and {name!r} both steer link {agent.link.id!r}")
+    return agents
+
+
+def _agent(name: str, settings: AgentSettings, network: Network) -> Agent:
+    where = f"agents.{name}"
+    link = network.links.find(settings.link_id, where)
+    if link.kind == "conduit":
+        raise ConfigError(f"{where}: {link.id!r} is a conduit, not a pump, orifice, weir or outlet")
+    if settings.type and link.kind not in (GATES if settings.type == "gate" else (settings.type,)):
+        raise ConfigError(f"{where}: the type of {link.id!r} is {link.kind}, not {settings.type}")
+    upstream = network.nodes.find(settings.upstream_node or link.upstream, where)
+    downstream = network.nodes.find(settings.downstream_node or link.downstream, where)
+    return Agent(name, link, upstream, downstream, settings.low, settings.high)

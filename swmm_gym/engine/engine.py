@@ -1,0 +1,199 @@
+"""A SWMM simulation that agents steer, in SI. It knows nothing of rewards or observations."""
+
+import math
+import os
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, Self
+
+import pyswmm
+
+from swmm_gym.config import Config, merge, parse_config
+from swmm_gym.engine.agents import find_agents
+from swmm_gym.engine.meters import SETTING, Meter, connect
+from swmm_gym.engine.run import Run
+from swmm_gym.engine.statistics import system_statistics
+from swmm_gym.engine.survey import Model, load_model
+from swmm_gym.errors import ModelError, unknown
+from swmm_gym.model.episode import Episode
+from swmm_gym.model.network import Link, Node
+from swmm_gym.model.rainfall import hyetographs
+from swmm_gym.model.working_copy import for_episode, working_copy
+
+_NODE_STATE = {name: f"node_{name}" for name in ("depth", "head", "volume", "flooding")}
+_NODE_STATE |= {"total_inflow": "node_inflow", "lateral_inflow": "node_lateral_inflow"}
+_LINK_STATE = {name: f"link_{name}" for name in ("flow", "depth", "volume")}
+_LINK_STATE |= {"current_setting": "link_setting"}
+
+
+class SWMMEngine:
+    """Runs one model on a solver of its own; any number can be open at once.
+
+    Units are m, m³, m³/s, mm/h and s, whatever the model uses.
+    """
+
+    def __init__(
+        self,
+        inp_file: str | os.PathLike[str] | Model,
+        config: Mapping[str, Any] | Config | None = None,
+    ) -> None:
+        if not isinstance(config, Config):
+            config = parse_config(merge(config or {}, {"inp_file": inp_file}))
+        self.model = inp_file if isinstance(inp_file, Model) else load_model(config)
+        self.network = self.model.network
+        self.agents = find_agents(config, self.network)
+        self.decision_interval = config.time_sync.decision_interval
+        self.owned = [] if config.watch_only else [agent.link for agent in self.agents.values()]
+        self.inp = working_copy(self.model.source, [link.id for link in self.owned])
+        self.targets: list[float] = []  # the settings asked of the owned links, in agent order
+        self.journal: list[tuple[int, list[float]]] | None = None  # set it to log every step
+        self.elapsed = 0
+        self.ended = False
+        self._run: Run | None = None
+        self._indexes = [link.index for link in self.owned]
+        self._slow = [(i, link.close_time) for i, link in enumerate(self.owned) if link.close_time]
+        self._prepare(self.model.own_episode)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def run(self) -> Run:
+        if self._run is None:
+            raise RuntimeError("the simulation is not running: call reset() or start() first")
+        return self._run
+
+    @property
+    def simulation(self) -> pyswmm.Simulation:
+        """PySWMM's view of the run: for reading, in the model's units, until the next reset."""
+        return self.run.simulation
+
+    def start(self) -> None:
+        """Begin the simulation, unless it is running."""
+        if self._run is None:
+            self.reset()
+
+    def reset(self, episode: Episode | None = None) -> None:
+        """Begin again, exactly as in a new process; by default with the same rain and period."""
+        self.close()
+        if episode and episode != self.episode:
+            self._prepare(episode)
+        self._run = run = Run(self._episode_inp, self.model.source)
+        self._set_value = run.api.swmm_setValue
+        self._settings = [run.api.swmm_getValue(SETTING, index) for index in self._indexes]
+        self.targets = self._settings
+        self.elapsed, self.ended = 0, False
+        if self.journal is not None:
+            self.journal = []
+
+    def close(self) -> None:
+        if self._run:
+            run, self._run = self._run, None
+            run.close()
+
+    def apply_action(self, agent_id: str, setting: float) -> None:
+        """Queue a setting for the next step. It is clipped to the agent's bounds, and stays."""
+        if agent_id not in self.agents:
+            raise ValueError(unknown("agent", agent_id, self.agents))
+        if not math.isfinite(setting := float(getattr(setting, "item", lambda: setting)())):
+            raise ValueError(f"the setting for {agent_id!r} is {setting}")
+        if self.run and not self.owned:
+            raise ValueError("a watch-only engine takes no actions")
+        agent = self.agents[agent_id]
+        self.targets = self.targets.copy()
+        self.targets[list(self.agents).index(agent_id)] = min(max(setting, agent.low), agent.high)
+
+    def step(self, seconds: int | None = None) -> None:
+        """Advance by `seconds`, by default the decision interval, or to the end of the period."""
+        if seconds is None:
+            seconds = self.decision_interval
+        if self._run is None or self.ended or not 0 < seconds < 2**31 or seconds % 1:
+            self._refuse_step(seconds)
+        if self.journal is not None:
+            self.journal.append((seconds, self.targets))
+        if self._slow:
+            seconds = self._move_slow_gates(int(seconds))
+        if seconds and not self.ended:
+            self._stride(self.targets, int(seconds))
+
+    def is_ended(self) -> bool:
+        return self.ended
+
+    def get_current_time(self) -> datetime:
+        return self.episode.start + timedelta(seconds=self.elapsed)
+
+    def get_node_state(self, node_id: str) -> dict[str, float]:
+        """Return depth, head, volume, flooding, total_inflow and lateral_inflow."""
+        return self._state(self.network.nodes.find(node_id), _NODE_STATE)
+
+    def get_link_state(self, link_id: str) -> dict[str, float]:
+        """Return flow, depth, volume and current_setting."""
+        return self._state(self.network.links.find(link_id), _LINK_STATE)
+
+    def get_rainfall(self, gage_id: str | None = None) -> float:
+        """Return the intensity just simulated at a gage, or its mean over the drained area."""
+        gage = None if gage_id is None else self.network.gages.find(gage_id).id
+        return self.rain[gage].intensity(self.elapsed)
+
+    def get_total_flooding(self) -> float:
+        """Return the rate at which water leaves the network at all nodes, at this moment."""
+        return sum(self.read(Meter("node_flooding", node)) for node in self.network.nodes)
+
+    def get_system_stats(self) -> dict[str, dict[str, float]]:
+        """Return totals so far: `routing` in m³, `runoff` in mm, continuity errors in percent."""
+        return system_statistics(self.run, self.model.source.units)
+
+    def read(self, meter: Meter) -> float:
+        read, factor = connect(meter, self.run, self.model.source.units)
+        return read() * factor
+
+    def save_hotstart(self, filepath: str | os.PathLike[str]) -> None:
+        """Save the state for `hotstart_file`. SWMM restores it only approximately."""
+        if len(self.network.pollutants) > 1 and self.inp.rows("LANDUSES"):
+            raise ModelError("SWMM corrupts hotstart files with land uses and several pollutants")
+        Path(filepath).write_bytes(self.run.hotstart())
+
+    def _prepare(self, episode: Episode) -> None:
+        self._episode_inp = for_episode(self.inp, self.model.source, episode)
+        self.rain = hyetographs(self.model.source, self.network, episode)
+        self.episode, self._duration = episode, episode.seconds
+
+    def _stride(self, settings: list[float], seconds: int) -> None:
+        if settings != self._settings:
+            for index, setting in zip(self._indexes, settings):
+                self._set_value(SETTING, index, setting)
+            self._settings = settings
+        run: Run = self._run  # type: ignore[assignment]
+        self.elapsed += seconds
+        if run.stride(seconds) or self.elapsed >= self._duration:
+            # The solver's period can fall a second short of the file's.
+            simulated = run.simulation.current_time - self.episode.start
+            self.elapsed, self.ended = round(simulated.total_seconds()), True
+
+    def _move_slow_gates(self, seconds: int) -> int:
+        """Step while orifices travel, as the solver's API would snap them. Return the time left."""
+        routing_step = math.ceil(self.network.routing_step)
+        while seconds and not self.ended:
+            stride, settings = min(routing_step, seconds), self.targets.copy()
+            for i, close_time in self._slow:
+                reach = stride / close_time
+                if abs(gap := settings[i] - self._settings[i]) > reach + 1e-9:
+                    settings[i] = self._settings[i] + math.copysign(reach, gap)
+            if settings == self.targets:
+                break
+            self._stride(settings, stride)
+            seconds -= stride
+        return seconds
+
+    def _refuse_step(self, seconds: float) -> None:
+        if self.run and self.ended:
+            raise RuntimeError("the simulation is over: call reset()")
+        raise ValueError(f"a step lasts a positive whole number of seconds, not {seconds}")
+
+    def _state(self, element: Node | Link, quantities: Mapping[str, str]) -> dict[str, float]:
+        return {key: self.read(Meter(quantity, element)) for key, quantity in quantities.items()}

@@ -1,0 +1,60 @@
+"""All the readings that a step needs, taken together."""
+
+import ctypes
+import math
+
+from swmm_gym.engine.engine import SWMMEngine
+from swmm_gym.engine.meters import Meter, Statistics, connect, connect_total
+from swmm_gym.errors import SolverError
+
+# Readings in SI. The first are totals since the start; each meter has a slot after them.
+State = list[float]
+TIME, FLOODED, OUTFLOW, ENERGY, RAIN = TOTALS = range(5)
+_LOST, _DISCHARGED = 5, 6  # positions in the solver's routing totals
+_ABSURD = 1e30  # and beyond it float32 overflows
+
+
+class Panel:
+    """Keeps the state before and after the last step. Ask for slots, then `start` each episode."""
+
+    def __init__(self, engine: SWMMEngine) -> None:
+        self.engine = engine
+        self.before: State = []
+        self.now: State = []
+        self._slots: dict[Meter, int] = {}
+
+    def slot(self, meter: Meter) -> int:
+        return self._slots.setdefault(meter, len(TOTALS) + len(self._slots))
+
+    def start(self) -> None:
+        """Connect to the engine's present run and take the first reading."""
+        engine = self.engine
+        run, units, network = engine.run, engine.model.source.units, engine.network
+        self._meters = [connect(meter, run, units) for meter in self._slots]
+        pumps = [link for link in network.links if link.kind == "pump"]
+        self._energy, _ = connect_total("pump_energy", pumps, run, units)
+        # The system's total counts water that is lost, but not water that ponds.
+        ponds = [node for node in network.nodes if node.ponds]
+        self._ponded, self._to_m3 = connect_total("node_flooded", ponds, run, units)
+        self._totals = Statistics()
+        self._totals_pointer = ctypes.byref(self._totals)
+        self._fill_totals = run.api.swmm_getSystemRoutingTotals
+        self._rain = engine.rain[None].depth
+        self.read()
+        self.before = self.now
+
+    def read(self) -> None:
+        time, totals = float(self.engine.elapsed), self._totals
+        self._fill_totals(self._totals_pointer)
+        now = [
+            time,
+            (totals[_LOST] + self._ponded()) * self._to_m3,
+            totals[_DISCHARGED] * self._to_m3,
+            self._energy(),
+            self._rain(time),
+        ]
+        for read, factor in self._meters:
+            now.append(read() * factor)
+        if not math.fabs(sum(now)) < _ABSURD:
+            raise SolverError(f"the solver went unstable by {time:g} s; try a shorter ROUTING_STEP")
+        self.before, self.now = self.now, now

@@ -1,0 +1,54 @@
+"""Files for the solver that never outlive their process."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+
+class MemoryScratch:
+    """Nameless files in memory: a killed process leaves nothing, and no disk can fill up."""
+
+    def __init__(self) -> None:
+        self._descriptors: list[int] = []
+
+    def add(self, name: str, content: bytes = b"", variant: int = 0) -> str:
+        """Create a file and return its path, spelled differently for each `variant`."""
+        self._descriptors.append(os.memfd_create("swmm_gym"))
+        spelling = f"{variant:b}".replace("0", "/").replace("1", "./")
+        path = f"/proc/self/fd/{spelling}{self._descriptors[-1]}"
+        Path(path).write_bytes(content)
+        return path
+
+    def hand_over(self) -> None:
+        """Let go of the files: each now lasts while the solver holds it open."""
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+    def remove(self) -> None:
+        self.hand_over()
+
+
+class FolderScratch:
+    """A private temporary folder, for systems that have no nameless files."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="swmm_gym_", ignore_cleanup_errors=True)
+
+    def add(self, name: str, content: bytes = b"", variant: int = 0) -> str:
+        path = Path(self._folder.name, name)
+        path.write_bytes(content)
+        return str(path)
+
+    def hand_over(self) -> None:
+        """Keep the files: Windows cannot delete what the solver holds open."""
+
+    def remove(self) -> None:
+        self._folder.cleanup()
+
+
+Scratch = MemoryScratch | FolderScratch
+
+
+def new_scratch() -> Scratch:
+    return MemoryScratch() if sys.platform == "linux" else FolderScratch()

@@ -1,0 +1,31 @@
+"""The solver's water balance, in SI."""
+
+from swmm_gym.engine.meters import Statistics
+from swmm_gym.engine.run import Run
+from swmm_gym.model.units import UNITS, Units
+
+_SUBCATCHMENTS = 1
+_ROUTING = (
+    *("dry_weather_inflow", "wet_weather_inflow", "groundwater_inflow", "II_inflow"),
+    *("external_inflow", "flooding", "outflow", "evaporation_loss", "seepage_loss"),
+)
+_RUNOFF = (
+    *("rainfall", "evaporation", "infiltration", "runoff", "drains", "runon", "init_storage"),
+    *("final_storage", "init_snow_cover", "final_snow_cover", "snow_removed"),
+)
+
+
+def system_statistics(run: Run, units: Units) -> dict[str, dict[str, float]]:
+    routing, runoff = Statistics(), Statistics()
+    run.api.swmm_getSystemRoutingTotals(routing)
+    if run.api.swmm_getCount(_SUBCATCHMENTS):  # without any, the solver divides by zero
+        run.api.swmm_getSystemRunoffTotals(runoff)
+    *_, initial, final, error = routing[:13]
+    cubic_foot = UNITS["CFS"].volume  # the solver leaves stored volumes unconverted
+    return {
+        "routing": {name: volume * units.volume for name, volume in zip(_ROUTING, routing)}
+        | {"initial_storage": initial * cubic_foot, "final_storage": final * cubic_foot}
+        | {"routing_error": error},
+        "runoff": {name: depth * units.rain for name, depth in zip(_RUNOFF, runoff)}
+        | {"runoff_error": runoff[len(_RUNOFF)]},
+    }

@@ -1,0 +1,1 @@
+"""The Gymnasium env: spaces, observations, rewards and episodes."""

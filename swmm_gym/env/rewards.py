@@ -1,0 +1,98 @@
+"""Rewards: weighted sums of terms, or a function of the user's."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from swmm_gym.config import Config
+from swmm_gym.engine.engine import SWMMEngine
+from swmm_gym.engine.panel import TIME, Panel, State
+from swmm_gym.env.terms import Share, Term, Terms
+from swmm_gym.errors import ConfigError
+
+_PRESETS = {
+    "default_reward": {"flooding": 1.0, "level_deviation": 0.5, "energy": 0.2},
+    "multi_objective": {"flooding": 10.0, "level_deviation": 1.0},
+}
+# Terms that count once these keys say where, with a weight of 1 unless told otherwise.
+_PLACED_BY = {
+    "overflow": ("overflow_outfalls",),
+    "flow_excess": ("flow_limits", "inflow_limits"),
+    "pollutant_load": ("pollutants",),
+}
+
+
+class CustomRewardFunction(ABC):
+    """A reward that remembers. Each env has its own copy."""
+
+    @abstractmethod
+    def __call__(self, engine: SWMMEngine, config: dict[str, Any]) -> float:
+        """Return the reward for the step that just ended."""
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget the last episode."""
+
+
+class WeightedReward:
+    """Minus the weighted sum of the terms that a config asks for."""
+
+    def __init__(self, config: Config, panel: Panel, share: Share = None) -> None:
+        self._panel = panel
+        terms, weights = Terms(config, panel, share), _weights(config)
+        self._terms = [(f"cost_{name}", w, getattr(terms, name)()) for name, w in weights.items()]
+        if config.reward_fn == "normalized_flooding":
+            self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
+
+    def reset(self, info: dict[str, float]) -> None:
+        info.update((key, 0.0) for key, _, _ in self._terms)
+
+    def __call__(self, info: dict[str, float]) -> float:
+        """Return the last step's reward, and enter each weighted cost in `info`."""
+        before, now, reward = self._panel.before, self._panel.now, 0.0
+        for key, weight, term in self._terms:
+            info[key] = cost = weight * term(before, now)
+            reward -= cost
+        return reward
+
+
+class UsersReward:
+    def __init__(self, function: Any, engine: SWMMEngine, config: dict[str, Any]) -> None:
+        self._function, self._engine, self._config = copy.deepcopy(function), engine, config
+
+    def reset(self, info: dict[str, float]) -> None:
+        if hasattr(self._function, "reset"):
+            self._function.reset()
+
+    def __call__(self, info: dict[str, float]) -> float:
+        reward = self._function(self._engine, self._config)
+        if not hasattr(reward, "__float__") or not math.isfinite(reward):
+            raise ValueError(f"reward_fn must return a finite number, not {reward!r}")
+        return float(reward)
+
+
+def check_reward_ids(config: Config, engine: SWMMEngine) -> None:
+    """Build every term, so that a wrong id is caught even if the chosen reward has no use for it."""
+    terms = Terms(config, Panel(engine))
+    for name in ("level_deviation", *_PLACED_BY):
+        getattr(terms, name)()
+
+
+def _weights(config: Config) -> dict[str, float]:
+    if config.reward_fn not in _PRESETS:
+        return {"flooding": 1.0}
+    given = config.reward_weights.model_dump(exclude_none=True)
+    weights = dict(_PRESETS[config.reward_fn])
+    for name, keys in _PLACED_BY.items():
+        if any(getattr(config, key) for key in keys):
+            weights[name] = 1.0
+        elif given.pop(name, None):
+            raise ConfigError(f"reward_weights.{name} needs {' or '.join(keys)}")
+    return weights | given
+
+
+def _share_of(max_rate: float, volume: Term) -> Term:
+    def cost(before: State, now: State) -> float:
+        return min(volume(before, now) / (max_rate * (now[TIME] - before[TIME] or 1)), 1.0)
+
+    return cost

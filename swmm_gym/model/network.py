@@ -1,0 +1,89 @@
+"""The nodes, links and gages of a model, in SI."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.model.inp import fold
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    index: int
+    kind: str  # junction, outfall, storage or divider
+    invert: float
+    full_depth: float
+    full_volume: float  # 0 unless a storage unit
+    ponds: bool
+    position: Point | None
+
+
+@dataclass(frozen=True)
+class Link:
+    id: str
+    index: int
+    kind: str  # conduit, pump, orifice, weir or outlet
+    upstream: str
+    downstream: str
+    full_depth: float
+    capacity: float  # m³/s; a rough figure for anything but a conduit
+    close_time: float  # s that an orifice takes from open to shut
+    vertices: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Gage:
+    id: str
+    share: float  # of the area that drains to the network
+
+
+@dataclass(frozen=True)
+class Pollutant:
+    id: str
+    index: int
+    unit: str  # MG/L, UG/L or #/L
+
+
+class _Named(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+T = TypeVar("T", bound=_Named)
+
+
+class Catalog(Generic[T]):
+    """Elements in the model's order, found by id in any letter case, as SWMM finds them."""
+
+    def __init__(self, what: str, elements: Iterable[T]) -> None:
+        self._what = what
+        self._by_id: Mapping[bytes, T] = {fold(element.id): element for element in elements}
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._by_id.values())
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def find(self, name: str, where: str = "") -> T:
+        """Return an element, or raise with the nearest ids; `where` names the config key."""
+        if element := self._by_id.get(fold(str(name))):
+            return element
+        ids = [element.id for element in self]
+        alike = [each for each in ids if each.casefold() == str(name).casefold()]
+        if len(alike) == 1:
+            return self._by_id[fold(alike[0])]
+        raise ConfigError((f"{where}: " if where else "") + unknown(self._what, name, ids))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    nodes: Catalog[Node]
+    links: Catalog[Link]
+    gages: Catalog[Gage]
+    pollutants: Catalog[Pollutant]
+    routing_step: float  # s

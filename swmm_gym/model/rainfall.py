@@ -1,0 +1,116 @@
+"""The rain of an episode, known in advance and exactly: the solver only tells its present."""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from swmm_gym.model.clock import DAY, parse_time
+from swmm_gym.model.episode import Episode
+from swmm_gym.model.inp import Row, fold, spell
+from swmm_gym.model.network import Network
+from swmm_gym.model.source import Source
+from swmm_gym.model.units import MM_PER_INCH
+
+# SWMM's rainfall interface file: a stamp and a count, a header for each gage, then the records.
+_STAMP = struct.Struct("<10si")
+_GAGE_HEADER = struct.Struct("<1025s3i")
+_RECORD = np.dtype([("day", "<f8"), ("inches", "<f4")])
+_DAY_ZERO = datetime(1899, 12, 30)
+
+
+class Hyetograph:
+    """The depth of rain (mm) that has fallen by each time (s) of an episode."""
+
+    def __init__(self, times: np.ndarray, depths: np.ndarray) -> None:
+        self.times, self.depths = times, depths
+        rates = np.append(np.diff(depths) / np.diff(times), 0.0)
+        # Lists, because `depth` runs at every step and numpy is slow on single numbers.
+        self._times, self._depths, self._rates = times.tolist(), depths.tolist(), rates.tolist()
+
+    def depth(self, time: float) -> float:
+        i = bisect_right(self._times, time) - 1
+        return self._depths[i] + self._rates[i] * (time - self._times[i])
+
+    def depths_at(self, times: np.ndarray) -> np.ndarray:
+        return np.interp(times, self.times, self.depths)
+
+    def intensity(self, time: float) -> float:
+        """Return the rain, in mm/h, of the moment before `time`."""
+        return self._rates[bisect_right(self._times, time - 1e-6) - 1] * 3600
+
+
+class _Pulses(NamedTuple):
+    starts: np.ndarray  # s into the episode
+    interval: float
+    depths: np.ndarray  # mm
+
+
+def hyetographs(source: Source, network: Network, episode: Episode) -> dict[str | None, Hyetograph]:
+    """Return the rain at each gage and, under None, its mean weighted by drained area."""
+    factors = _monthly_factors(source)
+    curves = [_accumulate(pulses, factors, episode) for pulses in _pulses(source, episode)]
+    times = np.unique(np.concatenate([[0.0], *(curve.times for curve in curves)]))
+    mean = np.zeros(len(times))
+    for gage, curve in zip(network.gages, curves):
+        mean += gage.share * curve.depths_at(times)
+    by_gage = {gage.id: curve for gage, curve in zip(network.gages, curves)}
+    return {None: Hyetograph(times, mean), **by_gage}  # type: ignore[dict-item]
+
+
+def _pulses(source: Source, episode: Episode) -> Iterator[_Pulses]:
+    if storm := episode.storm:
+        starts = np.arange(len(storm.values), dtype=float) * storm.interval
+        yield from (_Pulses(starts, storm.interval, depths) for depths in storm.depths.T)
+        return
+    for gage in source.inp.rows("RAINGAGES"):
+        yield (_from_file if gage.says(4, "FILE") else _from_series)(gage, source, episode)
+
+
+def _from_series(gage: Row, source: Source, episode: Episode) -> _Pulses:
+    series = source.series[fold(gage.word(5))]
+    interval = round(parse_time(gage.word(2)))
+    depths = series.values * source.units.rain
+    if gage.says(1, "INTENSITY"):
+        depths = depths * interval / 3600
+    elif gage.says(1, "CUMULATIVE"):
+        rises = np.diff(depths, prepend=0.0)
+        depths = np.where(rises < 0, depths, rises)  # a fall restarts the count
+    return _Pulses(series.times - (episode.start - source.start).total_seconds(), interval, depths)
+
+
+def _from_file(gage: Row, source: Source, episode: Episode) -> _Pulses:
+    data = source.files.get(source.uses("RAINFALL") or "", b"")
+    count = _STAMP.unpack_from(data)[1] if data else 0
+    for number in range(count):
+        at = _STAMP.size + number * _GAGE_HEADER.size
+        station, interval, begin, end = _GAGE_HEADER.unpack_from(data, at)
+        if station.partition(b"\0")[0] == spell(gage.word(6)).encode():
+            records = np.frombuffer(data[begin:end], _RECORD)
+            starts = (records["day"] * DAY).round() - (episode.start - _DAY_ZERO).total_seconds()
+            return _Pulses(starts, interval, records["inches"].astype(float) * MM_PER_INCH)
+    return _Pulses(np.zeros(0), 1, np.zeros(0))
+
+
+def _monthly_factors(source: Source) -> np.ndarray:
+    if source.inp.option("IGNORE_RAINFALL").startswith("Y"):
+        return np.zeros(12)
+    rows = [row for row in source.inp.rows("ADJUSTMENTS") if row.says(0, "RAIN") and row.word(12)]
+    return np.array(rows[-1].words[1:13], float) if rows else np.ones(12)
+
+
+def _accumulate(pulses: _Pulses, factors: np.ndarray, episode: Episode) -> Hyetograph:
+    ends = np.minimum(pulses.starts + pulses.interval, np.append(pulses.starts[1:], np.inf))
+    starts, ends = pulses.starts.clip(0, episode.seconds), ends.clip(0, episode.seconds)
+    wet = (ends > starts) & (pulses.depths > 0)
+    starts, ends = starts[wet], ends[wet]
+    moments = np.datetime64(episode.start, "s") + starts.astype("timedelta64[s]")
+    months = moments.astype("datetime64[M]").astype(int) % 12
+    fallen = np.cumsum(pulses.depths[wet] * factors[months] * (ends - starts) / pulses.interval)
+    times = np.concatenate([[0.0], starts, ends])
+    depths = np.concatenate([[0.0], np.append(0.0, fallen)[:-1], fallen])
+    times, first = np.unique(times, return_index=True)
+    return Hyetograph(times, depths[first])

@@ -1,0 +1,79 @@
+"""Time series, held apart from the file so that an episode gets only the points it needs."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from swmm_gym.model.clock import (
+    format_date,
+    format_time,
+    is_date,
+    parse_date,
+    parse_time,
+    time_of_day,
+)
+from swmm_gym.model.inp import Row
+
+_MARGIN = 2  # points kept on each side: one to interpolate from, one for cumulative rain
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    name: str
+    origin: datetime  # the model's start, from which undated points count
+    points: list[str]  # "[date] time value" as the user wrote it
+    lines: np.ndarray
+    times: np.ndarray  # s from `origin`; NaN where unreadable
+    values: np.ndarray
+
+    @classmethod
+    def parse(cls, name: str, origin: datetime, rows: Iterable[Row]) -> "Series":
+        """Read rows of points, without the series' name."""
+        points, numbers = [], []
+        for line, words in _points(rows):
+            points.append(" ".join(words))
+            numbers.append((line, *_numbers(words, origin)))
+        lines, times, values = np.array(numbers).reshape(-1, 3).T
+        return cls(name, origin, points, lines, times.round(3), values)
+
+    def window(self, begin: float, end: float) -> np.ndarray:
+        """Return the positions of the points that can matter between two times."""
+        if np.isnan(self.times).any() or (np.diff(self.times) <= 0).any():
+            return np.arange(len(self.points))  # SWMM will say what is wrong with them
+        first, last = np.searchsorted(self.times, [begin, end], side="right")
+        inside = np.arange(max(first - _MARGIN, 0), min(last + _MARGIN, len(self.points)))
+        # SWMM treats a gage's first point unlike the rest, so that one stays the first.
+        return np.union1d([0], inside)
+
+    def rows(self, positions: np.ndarray, dated: bool) -> Iterator[Row]:
+        """Yield points as rows; `dated` pins undated ones, which follow the run's start."""
+        for position in positions.tolist():
+            words = self.points[position].split()
+            if dated and len(words) == 2:
+                time = time_of_day(self.origin) + float(self.times[position])
+                words = [format_date(self.origin), format_time(time), words[1]]
+            yield Row((self.name, *words), int(self.lines[position]))
+
+
+def _points(rows: Iterable[Row]) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Split rows into single points, each with the date that is in force."""
+    date: tuple[str, ...] = ()
+    for words, line in rows:
+        while words:
+            if is_date(words[0]):
+                date, words = words[:1], words[1:]
+            if len(words) >= 2:  # SWMM passes over an unfinished point
+                yield line, date + words[:2]
+            words = words[2:]
+
+
+def _numbers(point: tuple[str, ...], origin: datetime) -> tuple[float, float]:
+    *date, time, value = point
+    try:
+        offset = (parse_date(date[0]) - origin).total_seconds() if date else 0.0
+        return offset + parse_time(time), float(value)
+    except (ValueError, OverflowError):
+        return math.nan, math.nan

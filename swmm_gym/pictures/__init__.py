@@ -1,0 +1,1 @@
+"""A running simulation as text or as a picture."""

@@ -1,0 +1,132 @@
+"""The episodes that a config offers. The k-th of a split is the same in every env and process."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from swmm_gym.config import Config
+from swmm_gym.config.schema import Split
+from swmm_gym.engine.survey import Model
+from swmm_gym.errors import ConfigError
+from swmm_gym.model.episode import Episode
+from swmm_gym.model.inp import fold
+from swmm_gym.model.storm import Storm
+from swmm_gym.storms import generator
+
+UNLIMITED = 2**31
+_SPLITS = ("train", "test")
+
+
+class Episodes:
+    def __init__(self, config: Config, model: Model) -> None:
+        self.config, self.model = config, model
+        _check(config, model)
+        self._events = _split_events(config, model) if config.rain_file else None
+        self._shares = np.array([gage.share for gage in model.network.gages])
+        self._drain = round((config.storms or config.events).drain_h * 3600)
+
+    def count(self, split: Split) -> int:
+        """Return how many episodes a split holds; `UNLIMITED` if they are generated."""
+        if self._events:
+            if not self._events[split]:
+                raise ConfigError(
+                    f"{self.config.rain_file} holds one event, none for the test split"
+                )
+            return len(self._events[split])
+        varies = self.config.storms or self.config.random_start or self.config.initial_filling
+        return UNLIMITED if varies else 1
+
+    @property
+    def longest(self) -> int:
+        """A bound on an episode's length, in seconds."""
+        if self._events:
+            return max(s.seconds for each in self._events.values() for s in each) + self._drain
+        if self.config.storms:
+            return generator.longest(self.config.storms) + self._drain
+        source = self.model.source
+        return round((source.end - (self.config.fixed_start or source.start)).total_seconds())
+
+    def get(self, split: Split, number: int, step_seconds: int) -> Episode:
+        count = self.count(split)
+        if not isinstance(number, int | np.integer) or not 0 <= number < count:
+            raise ConfigError(f"no storm {number!r}: the {split} split holds 0 to {count - 1}")
+        if count == 1 and not self._events:
+            return Episode(
+                self.config.fixed_start or self.model.source.start, self.model.source.end
+            )
+        # Separate streams, so that turning one kind of variety on leaves the others as they were.
+        rain, timing, levels = np.random.default_rng([_SPLITS.index(split), number]).spawn(3)
+        storm = self._events[split][number] if self._events else None
+        if self.config.storms:
+            storm = generator.generate(self.config.storms, self._shares, rain)
+        start = self._start(storm, step_seconds, timing)
+        end = start + self._length(storm) if storm else self.model.source.end
+        return Episode(start, end, storm, self._filling(levels))
+
+    def _length(self, storm: Storm) -> timedelta:
+        return timedelta(seconds=storm.seconds + self._drain)
+
+    def _start(self, storm: Storm | None, step: int, rng: np.random.Generator) -> datetime:
+        config, source = self.config, self.model.source
+        if config.fixed_start:
+            return config.fixed_start
+        if not config.random_start:
+            # An event inside the model's period meets the tides and inflows of its own date.
+            recorded = storm and storm.recorded_at
+            return recorded if recorded and source.start <= recorded < source.end else source.start
+        needed = timedelta(seconds=((config.step_limit or 1) + config.warmup_steps) * step)
+        if storm:  # it may outlast the period, unless the model has other series that would end
+            rain = {fold(row.word(5)) for row in source.inp.rows("RAINGAGES")}
+            needed = self._length(storm) if set(source.series) - rain else timedelta(seconds=1)
+        grid = timedelta(seconds=config.time_sync.decision_interval)
+        latest = max((source.end - source.start - needed) // grid, 0)
+        return source.start + grid * int(rng.integers(latest, endpoint=True))
+
+    def _filling(self, rng: np.random.Generator) -> tuple[tuple[str, float], ...]:
+        if not (bounds := self.config.initial_filling):
+            return ()
+        nodes = self.model.network.nodes
+        return tuple((node.id, rng.uniform(*bounds)) for node in nodes if node.kind == "storage")
+
+
+def _split_events(config: Config, model: Model) -> dict[str, list[Storm]]:
+    from swmm_gym.storms.record import read_events  # loads pandas
+
+    assert config.rain_file
+    events = read_events(
+        config.rain_file,
+        [gage.id for gage in model.network.gages],
+        units=config.rain_units,
+        day_first=config.rain_day_first,
+        missing=config.rain_missing,
+        interval=config.rain_interval,
+        min_dry_h=config.events.min_dry_h,
+        min_depth_mm=config.events.min_depth_mm,
+    )
+    # By position, so that extending the record moves no event from one split to the other.
+    splits: dict[str, list[Storm]] = {split: [] for split in _SPLITS}
+    for position, event in enumerate(events):
+        splits["test" if position % config.events.test_every == 1 else "train"].append(event)
+    return splits
+
+
+def _check(config: Config, model: Model) -> None:
+    """Refuse variety that the model would silently ignore."""
+    source, network = model.source, model.network
+    if config.storms or config.rain_file:
+        key = "storms" if config.storms else "rain_file"
+        if not (network.gages and source.inp.rows("SUBCATCHMENTS", "RDII")):
+            raise ConfigError(
+                f"{key}: the model has no rain gage that feeds a subcatchment or RDII"
+            )
+        if source.inp.option("IGNORE_RAINFALL").startswith("Y"):
+            raise ConfigError(f"{key}: the model sets IGNORE_RAINFALL")
+        for kind in ("RUNOFF", "RDII"):
+            if source.uses(kind):
+                raise ConfigError(f"{key}: the model reads ready-made flows with USE {kind}")
+    elif config.fixed_start and not source.start <= config.fixed_start < source.end:
+        raise ConfigError(f"fixed_start is outside the model's {source.start} to {source.end}")
+    if (config.fixed_start or config.random_start) and source.uses("RUNOFF"):
+        raise ConfigError("the start cannot move: the model reads its runoff with USE RUNOFF")
+    if config.initial_filling and (source.uses("HOTSTART") or not source.inp.rows("STORAGE")):
+        raise ConfigError("initial_filling needs a model with storage units and no hotstart file")

@@ -1,0 +1,1 @@
+"""Many simulations in one process, on all cores."""

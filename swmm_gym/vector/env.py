@@ -1,0 +1,188 @@
+"""The vector env behind `gym.make_vec`."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from swmm_gym.config import ConfigSource
+from swmm_gym.env.core import Mode, ResetNeeded
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.env.stage import Info, Outcome
+from swmm_gym.errors import ConfigError
+from swmm_gym.stack import make_stack
+from swmm_gym.vector.crew import Crew, available_cores
+from swmm_gym.wrappers.base import Wrapper
+
+MAX_ENVS = 4096
+
+
+class SWMMVectorEnv(gym.vector.VectorEnv):
+    """`num_envs` copies of the configured stack, whose solvers run on `threads` cores at once.
+
+    Results are bit-identical to those of separate envs with the same seeds.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        config: ConfigSource | Scenario | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **overrides: Any,
+    ) -> None:
+        if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
+            raise ConfigError(f"num_envs must be from 1 to {MAX_ENVS}, not {num_envs!r}")
+        if threads is not None and threads < 1:
+            raise ConfigError(f"threads must be at least 1, not {threads}")
+        if max_episode_steps is not None:
+            overrides["max_steps"] = max_episode_steps
+        first: Wrapper = make_stack(config, render_mode, **overrides)
+        self.envs: list[Wrapper] = [first]
+        self.envs += (make_stack(first.core.scenario, render_mode) for _ in range(num_envs - 1))
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**first.metadata, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = first.observation_space
+        self.single_action_space = first.action_space
+        self.observation_space = batch_space(first.observation_space, num_envs)
+        self.action_space = batch_space(first.action_space, num_envs)
+        # Windows can be drawn from the main thread only.
+        self._threads = 1 if render_mode == "human" else min(threads or available_cores(), num_envs)
+        self._start_afresh()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_crew"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_afresh()
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Any, Info]:
+        """Env i gets `seed + i`. `options` may hold a `reset_mask`, and a `storm` or one for each."""
+        self._crew.wait()
+        options = dict(options or {})
+        if isinstance(seed, int | np.integer):
+            seed = range(seed, seed + self.num_envs)
+        seeds, storms = self._each(seed, "seed"), self._each(options.get("storm"), "storm")
+        mask = self._each(options.get("reset_mask", True), "reset_mask")
+        if not all(mask) and not self._ready:
+            raise ResetNeeded("reset all envs before resetting some")
+        self._ready, infos = False, {}
+        for i in np.flatnonzero(mask):
+            try:
+                seed = None if seeds[i] is None else int(seeds[i])
+                self._outcomes[i] = self._begin(i, seed, {"storm": storms[i]})
+            except Exception as error:
+                raise _named(error, i) from error
+            infos = self._add_info(infos, self._outcomes[i][4], i)
+        self._ready = True
+        return self._observations([outcome[0] for outcome in self._outcomes]), infos
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+        if not self._ready:
+            raise ResetNeeded("there are no episodes yet, or the last call failed: call reset()")
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            for i, outcome in enumerate(self._outcomes):
+                if outcome[2] or outcome[3]:
+                    raise ResetNeeded(f"env {i} has ended: reset it with options['reset_mask']")
+        self._actions = self.envs[0].actions.unpack_batch(actions, self.num_envs)
+        self._ready = False
+        for i, error in self._crew.run(self._advance, self.num_envs).items():
+            raise _named(error, i) from error
+        self._ready = True
+        vectors, rewards, terminated, truncated, infos = zip(*self._outcomes)
+        info = _batch(infos)
+        while self._finals:
+            i, final = self._finals.popitem()
+            info = self._add_info(info, final, i)
+        flags = np.array((terminated, truncated))
+        return self._observations(vectors), np.array(rewards), flags[0], flags[1], info
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call a method of each env, or get an attribute."""
+        found = (env.get_wrapper_attr(name) for env in self.envs)
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        for env, value in zip(self.envs, self._each(values, name)):
+            env.set_wrapper_attr(name, value)
+
+    def set_mode(self, mode: Mode) -> None:
+        self.call("set_mode", mode)
+
+    def render(self) -> tuple[Any, ...]:
+        return self.call("render")
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._crew.dismiss()
+        self._ready = False
+        for env in self.envs:
+            env.close()
+
+    def _start_afresh(self) -> None:
+        self._crew, self._ready = Crew(self._threads), False
+        self._outcomes: list[Any] = [None] * self.num_envs
+        self._finals: dict[int, Info] = {}
+
+    def _advance(self, i: int) -> None:
+        """One env's step. Its Python work overlaps the other threads' solver calls."""
+        env, last = self.envs[i], self._outcomes[i]
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP and (last[2] or last[3]):
+            self._outcomes[i] = self._begin(i)
+            return
+        env.before_solver(self._actions[i])
+        env.run_solver()
+        self._outcomes[i] = outcome = env.after_solver()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (outcome[2] or outcome[3]):
+            self._finals[i] = {
+                "final_obs": env.observations.pack(outcome[0]),
+                "final_info": outcome[4],
+            }
+            vector, *_, info = self._begin(i)
+            self._outcomes[i] = (vector, *outcome[1:4], info)
+
+    def _begin(self, i: int, seed: int | None = None, options: Info | None = None) -> Outcome:
+        vector, info = self.envs[i].begin(seed, options)
+        return vector, 0.0, False, False, info
+
+    def _observations(self, vectors: Sequence[np.ndarray]) -> Any:
+        table = np.concatenate(vectors).reshape(self.num_envs, -1)
+        return self.envs[0].observations.pack_batch(table)
+
+    def _each(self, given: Any, what: str) -> Any:
+        if not isinstance(given, list | tuple | range | np.ndarray):
+            return [given] * self.num_envs
+        if len(given) != self.num_envs:
+            raise ConfigError(f"{what} has {len(given)} values for {self.num_envs} envs")
+        return given
+
+
+def _batch(infos: Sequence[Info]) -> Info:
+    """Every env has the same numeric keys, so one table holds them all."""
+    keys = list(infos[0])
+    values = [value for info in infos for value in info.values()]
+    table = np.array(values).reshape(len(infos), -1).T
+    return dict(zip(keys + ["_" + key for key in keys], (*table, *np.ones(table.shape, bool))))
+
+
+def _named(error: BaseException, env: int) -> BaseException:
+    """Return an error of the same type whose message names the env."""
+    try:
+        named = copy.copy(error)
+        named.args = (f"env {env}: {error}",)
+    except TypeError:  # it cannot be rebuilt from its arguments
+        return RuntimeError(f"env {env}: {error!r}")
+    return named

@@ -1,0 +1,50 @@
+"""Other action spaces than the settings themselves."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import gymnasium as gym
+
+from swmm_gym.config.wrapping import ActionSpace
+from swmm_gym.wrappers.base import Wrapper
+
+
+class _Rescale(Wrapper):
+    """Maps each agent's outer range evenly onto its own bounds."""
+
+    def _offer(self, low: list[float], high: list[float], discrete: bool) -> None:
+        inner = self.actions
+        self._ranges = list(zip(low, high, inner.low, inner.high))
+        self._set_actions(
+            replace(inner, low=tuple(low), high=tuple(high), physical=False, discrete=discrete)
+        )
+
+    def before_solver(self, action: list[float]) -> None:
+        self.inner.before_solver(
+            [
+                low + (high - low) * (value - first) / (last - first)
+                for value, (first, last, low, high) in zip(action, self._ranges)
+            ]
+        )
+
+
+class DenormalizeAction(_Rescale):
+    """Let the policy act in [-1, 1]: -1 is each agent's `low` and 1 its `high`."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self._need_settings()
+        self._offer(self._by_agent(-1.0, -1.0), self._by_agent(1.0, 1.0), discrete=False)
+
+
+class DiscreteAction(_Rescale):
+    """Let each agent choose among `n` evenly spaced settings; a mapping sets `n` by agent."""
+
+    def __init__(self, env: gym.Env, n: int | Mapping[str, int] | None = None) -> None:
+        super().__init__(env, n=n)
+        self._need_settings()
+        settings = self._checked(
+            "action_space", None if n is None else {"type": "discrete", "n": n}
+        )
+        levels = self._by_agent(settings.n, default=ActionSpace().n)
+        self._offer([0] * len(levels), [count - 1 for count in levels], discrete=True)

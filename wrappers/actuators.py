@@ -1,0 +1,107 @@
+"""Imperfect actuators."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from swmm_gym.config.wrapping import Stuck
+from swmm_gym.env.stage import Info, Outcome
+from swmm_gym.wrappers.base import Wrapper, given
+
+
+class ActuatorWrapper(Wrapper):
+    """Changes settings on their way in, and may `report` that in the step's info."""
+
+    def __init__(self, env: gym.Env, **arguments: Any) -> None:
+        super().__init__(env, **arguments)
+        self._need_settings()
+        if self.core.scenario.config.watch_only:
+            self._misplaced("has nothing to act on in a watch-only env")
+        self.report: dict[str, float] = {}
+
+    def start(self) -> None:
+        """Prepare for a new simulation."""
+
+    def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
+        raise NotImplementedError
+
+    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        vector, info = self.inner.begin(seed, options)
+        if not self.core.resumed:
+            self.start()
+        return vector, info | dict.fromkeys(self.report, 0.0)
+
+    def before_solver(self, action: list[float]) -> None:
+        engine = self.core.engine
+        if self.core.running:  # if not, the env says why
+            action = self.adjust(action, engine.targets, engine.elapsed)
+        self.inner.before_solver(action)
+
+    def after_solver(self) -> Outcome:
+        outcome = self.inner.after_solver()
+        outcome[4].update(self.report)
+        return outcome
+
+
+class RateLimit(ActuatorWrapper):
+    """Let a setting change by at most `per_minute` a minute; a mapping limits some agents."""
+
+    def __init__(self, env: gym.Env, per_minute: float | Mapping[str, float] | None = None) -> None:
+        super().__init__(env, per_minute=per_minute)
+        if (rates := self._checked("rate_limit", per_minute)) is None:
+            self._misplaced("needs a rate, as an argument or in the config's rate_limit")
+        self._rates = self._by_agent(rates, default=math.inf)
+
+    def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
+        minutes = self.core.step_seconds / 60
+        return [
+            min(max(new, old - rate * minutes), old + rate * minutes)
+            for new, old, rate in zip(wanted, present, self._rates)
+        ]
+
+
+class StuckActuators(ActuatorWrapper):
+    """Freeze each of `agents` at random, `per_day` times a day, for `duration_h` hours."""
+
+    def __init__(
+        self,
+        env: gym.Env,
+        per_day: float | None = None,
+        duration_h: float | tuple[float, float] | None = None,
+        agents: Sequence[str] | None = None,
+    ) -> None:
+        arguments = {"per_day": per_day, "duration_h": duration_h, "agents": agents}
+        super().__init__(env, **arguments)
+        self.settings = self._checked("stuck_actuators", given(**arguments)) or Stuck()
+        chosen = self.settings.agents
+        self._fallible = self._by_agent(
+            True if chosen is None else dict.fromkeys(chosen, True), False
+        )
+        self.report = {"stuck_actuators": 0.0}
+
+    def start(self) -> None:
+        # A stream each, so that the faults do not depend on the length of a step.
+        self._streams = self._stream().spawn(len(self._fallible))
+        self._faults = [
+            self._next_fault(i, self.core.engine.elapsed) for i in range(len(self._streams))
+        ]
+
+    def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
+        settings, stuck = list(wanted), 0
+        for i in range(len(settings)):
+            while self._faults[i][1] <= now:
+                self._faults[i] = self._next_fault(i, self._faults[i][1])
+            if self._faults[i][0] <= now:
+                settings[i], stuck = present[i], stuck + 1
+        self.report["stuck_actuators"] = float(stuck)
+        return settings
+
+    def _next_fault(self, agent: int, after: float) -> tuple[float, float]:
+        if not (self._fallible[agent] and self.settings.per_day):
+            return math.inf, math.inf
+        rng = self._streams[agent]
+        onset = after + rng.exponential(86400 / self.settings.per_day)
+        return onset, onset + max(rng.uniform(*self.settings.duration_h) * 3600, 1)

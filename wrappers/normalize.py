@@ -1,0 +1,143 @@
+"""Observations of a size that suits a learner."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers.utils import RunningMeanStd
+
+from swmm_gym.config.wrapping import Figures, Normalization
+from swmm_gym.env.features import KINDS, Column
+from swmm_gym.errors import ConfigError
+from swmm_gym.files import read_stored, write_atomically
+from swmm_gym.wrappers.base import ObservationWrapper, given
+from swmm_gym.wrappers.foreign import layers
+
+FORMAT = 1
+_LEAST_STD = 0.01  # of the usual range, so that a feature that has been still cannot explode
+
+
+class NormalizeObservation(ObservationWrapper):
+    """Give (value - center) / spread. With no arguments it follows the config's `normalization`.
+
+    `obs` holds figures by feature name or kind, and `agents` by agent and then feature. Features
+    without figures pass unchanged; given none at all, each is scaled by the model's dimensions.
+    `method` is `zscore`, `minmax` (onto [0, 1]) or `running`, which learns until it is `frozen`.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        method: str | None = None,
+        obs: Mapping[str, Mapping[str, float]] | None = None,
+        agents: Mapping[str, Mapping[str, Mapping[str, float]]] | None = None,
+        clip: float | None = None,
+    ) -> None:
+        super().__init__(env, method=method, obs=obs, agents=agents, clip=clip)
+        self._need_vectors()
+        if any(isinstance(layer, NormalizeObservation) for layer in layers(env)):
+            self._misplaced("is in this stack already")
+        figures = given(method=method, obs=obs, agents=agents)
+        settings: Normalization = self._checked("normalization", figures)
+        self.clip = self._checked("normalization", given(clip=clip)).clip
+        if settings.method != "running":
+            self._need_vectors(physical=True)
+        self.frozen = False
+        self._set_scales(*np.array(self._figures(settings)).reshape(-1, 2).T)
+        self._least_std = self._spread * 2 * _LEAST_STD
+        self._running = (
+            RunningMeanStd(shape=self._center.shape) if settings.method == "running" else None
+        )
+        limit = self.clip or np.inf
+        columns = {
+            agent: tuple(replace(column, bounds=(-limit, limit)) for column in columns)
+            for agent, columns in self.observations.columns.items()
+        }
+        self._set_observations(replace(self.observations, columns=columns, physical=False))
+
+    def transform(self, vector: np.ndarray) -> np.ndarray:
+        if self._running and not self.frozen and self.core.mode == "train":
+            self._running.update_from_moments(vector, 0.0, 1)
+            self._set_scales(
+                self._running.mean, np.maximum(self._running.var**0.5, self._least_std)
+            )
+        return self._scaled(vector)
+
+    def normalize(self, observation: Any) -> Any:
+        """Scale an observation in SI, without learning from it."""
+        return self.observations.pack(self._scaled(self.observations.unpack(observation)))
+
+    def denormalize(self, observation: Any) -> Any:
+        """Return an observation to SI. What was clipped stays clipped."""
+        return self.observations.pack(
+            self.observations.unpack(observation) * self._spread + self._center
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the statistics as JSON."""
+        stored = {"format": FORMAT, "features": self.feature_names}
+        stored |= {"center": self._center.tolist(), "spread": self._spread.tolist()}
+        if running := self._running:
+            stored["running"] = [running.mean.tolist(), running.var.tolist(), running.count]
+        write_atomically(Path(path), json.dumps(stored).encode())
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Take over saved statistics. Running ones go on learning unless `frozen`."""
+        stored = read_stored(Path(path), FORMAT, ("features", "center", "spread"))
+        if stored["features"] != self.feature_names:
+            raise ConfigError(f"{path} is for {stored['features']}, not {self.feature_names}")
+        self._set_scales(np.array(stored["center"]), np.array(stored["spread"]))
+        self._running = None
+        if "running" in stored:
+            self._running = running = RunningMeanStd()
+            mean, variance, running.count = stored["running"]
+            running.mean, running.var = np.array(mean), np.array(variance)
+
+    def _scaled(self, vector: np.ndarray) -> np.ndarray:
+        vector -= self._center
+        vector /= self._spread
+        return vector.clip(-self.clip, self.clip, out=vector) if self.clip else vector
+
+    def _set_scales(self, center: np.ndarray, spread: np.ndarray) -> None:
+        self._center, self._spread = center.astype(np.float32), spread.astype(np.float32)
+
+    def _figures(self, settings: Normalization) -> list[tuple[float, float]]:
+        names = self.feature_names
+        self._check_names("agent", settings.agents, names)
+        self._check_names(
+            "feature", settings.obs, {*KINDS, *(n for x in names.values() for n in x)}
+        )
+        for agent, figures in settings.agents.items():
+            self._check_names("feature", figures, {*KINDS, *names[agent]})
+        return [
+            _center_and_spread(column, [settings.agents.get(agent, {}), settings.obs], settings)
+            for agent, columns in self.observations.columns.items()
+            for column in columns
+        ]
+
+
+def _center_and_spread(
+    column: Column, tables: list[dict[str, Figures]], settings: Normalization
+) -> tuple[Any, Any]:
+    if not (settings.obs or settings.agents):
+        low, high = column.usual
+        return (
+            (low, high - low)
+            if settings.method == "minmax"
+            else ((low + high) / 2, (high - low) / 2)
+        )
+    # A node's inflow is a flow and a forecast is rain, unless they have figures of their own.
+    keys = (column.name, column.kind, {"inflow": "flow", "forecast": "rainfall"}.get(column.kind))
+    figures = next((table[key] for table in tables for key in keys if key in table), None)
+    if figures is None:
+        return 0, 1
+    if figures.min is None or figures.max is None:
+        if settings.method == "minmax":
+            raise ConfigError(f"normalization: minmax needs min and max for {column.name}")
+        return figures.mean, figures.std
+    return figures.min, figures.max - figures.min

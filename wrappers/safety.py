@@ -1,0 +1,64 @@
+"""Rules that no policy may break."""
+
+import math
+from collections.abc import Mapping
+
+import gymnasium as gym
+
+from swmm_gym.engine.meters import Meter
+from swmm_gym.wrappers.actuators import ActuatorWrapper
+from swmm_gym.wrappers.base import given
+
+NONE, KEPT_RUNNING, KEPT_RESTING, FORCED_OPEN = 0.0, 1.0, 2.0, 3.0
+
+
+class SafetyLayer(ActuatorWrapper):
+    """Hold pumps on for `min_run_s` and off for `min_rest_s`, and open an agent's link fully
+    while its upstream depth is above `open_above[agent]` metres, which overrules a rest.
+
+    `info["intervention_<agent>"]` tells which rule acted, and `info["interventions"]` how many did.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env,
+        min_run_s: float | None = None,
+        min_rest_s: float | None = None,
+        open_above: Mapping[str, float] | None = None,
+    ) -> None:
+        arguments = {"min_run_s": min_run_s, "min_rest_s": min_rest_s, "open_above": open_above}
+        super().__init__(env, **arguments)
+        if not (settings := self._checked("safety", given(**arguments))):
+            self._misplaced("needs a rule, as an argument or in the config's safety")
+        self.settings = settings
+        self._agents = list(self.core.engine.agents.values())
+        self._levels = self._by_agent(settings.open_above, default=math.inf)
+        self._keys = [f"intervention_{agent.name}" for agent in self._agents]
+        self.report = dict.fromkeys(["interventions", *self._keys], NONE)
+
+    def start(self) -> None:
+        self._was_on = [setting > 0 for setting in self.core.engine.targets]
+        self._switched_at = [-math.inf] * len(self._agents)
+        self._last_decision = self.core.engine.elapsed
+
+    def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
+        settings, acted = list(wanted), 0
+        for i, agent in enumerate(self._agents):
+            # Timers follow what reached the pump, which an inner wrapper may have changed.
+            if (on := present[i] > 0) != self._was_on[i]:
+                self._was_on[i], self._switched_at[i] = on, self._last_decision
+            settings[i], rule = self._guard(i, max(wanted[i], agent.low), present[i], now)
+            self.report[self._keys[i]] = rule
+            acted += rule != NONE
+        self.report["interventions"], self._last_decision = float(acted), now
+        return settings
+
+    def _guard(self, i: int, wanted: float, present: float, now: int) -> tuple[float, float]:
+        agent, level = self._agents[i], self._levels[i]
+        if level < math.inf and self.core.engine.read(Meter("node_depth", agent.upstream)) > level:
+            return agent.high, FORCED_OPEN if wanted < agent.high else NONE
+        if agent.type == "pump" and (wanted > 0) != (present > 0):
+            least = self.settings.min_run_s if present > 0 else self.settings.min_rest_s
+            if now - self._switched_at[i] < least:
+                return present, KEPT_RUNNING if present > 0 else KEPT_RESTING
+        return wanted, NONE
