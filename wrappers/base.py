@@ -34,6 +34,9 @@ class Wrapper(Stage, gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self.inner = as_stage(env)
         self.actions, self.observations = self.inner.actions, self.inner.observations
+        for part in ("before_solver", "run_solver", "after_solver"):
+            if getattr(type(self), part) is getattr(Wrapper, part):  # spare the step a call
+                setattr(self, part, getattr(self.inner, part))
 
     def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
         return self.inner.begin(seed, options)

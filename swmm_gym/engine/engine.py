@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,6 +48,7 @@ class SWMMEngine:
         self.owned = [] if config.watch_only else [agent.link for agent in self.agents.values()]
         self.inp = working_copy(self.model.source, [link.id for link in self.owned])
         self.targets: list[float] = []  # the settings asked of the owned links, in agent order
+        self.settings: list[float] = []  # those that they have
         self.journal: list[tuple[int, list[float]]] | None = None  # set it to log every step
         self.elapsed = 0
         self.ended = False
@@ -85,8 +87,8 @@ class SWMMEngine:
             self._prepare(episode)
         self._run = run = Run(self._episode_inp, self.model.source)
         self._set_value = run.api.swmm_setValue
-        self._settings = [run.api.swmm_getValue(SETTING, index) for index in self._indexes]
-        self.targets = self._settings
+        self.settings = [run.api.swmm_getValue(SETTING, index) for index in self._indexes]
+        self.targets = self.settings
         self.elapsed, self.ended = 0, False
         if self.journal is not None:
             self.journal = []
@@ -110,16 +112,20 @@ class SWMMEngine:
 
     def step(self, seconds: int | None = None) -> None:
         """Advance by `seconds`, by default the decision interval, or to the end of the period."""
-        if seconds is None:
-            seconds = self.decision_interval
-        if self._run is None or self.ended or not 0 < seconds < 2**31 or seconds % 1:
-            self._refuse_step(seconds)
+        seconds = self.decision_interval if seconds is None else seconds
+        if not isinstance(seconds, Integral) or not 0 < seconds < 2**31:
+            raise ValueError(f"a step lasts a positive whole number of seconds, not {seconds!r}")
+        if self.run and self.ended:
+            raise RuntimeError("the simulation is over: call reset()")
+        self.advance(int(seconds))
+
+    def advance(self, seconds: int) -> None:
+        """`step` without its checks, for a caller that has made them."""
         if self.journal is not None:
             self.journal.append((seconds, self.targets))
-        if self._slow:
-            seconds = self._move_slow_gates(int(seconds))
-        if seconds and not self.ended:
-            self._stride(self.targets, int(seconds))
+        if self._slow and not (seconds := self._move_slow_gates(seconds)):
+            return
+        self._stride(self.targets, seconds)
 
     def is_ended(self) -> bool:
         return self.ended
@@ -164,11 +170,11 @@ class SWMMEngine:
         self.episode, self._duration = episode, episode.seconds
 
     def _stride(self, settings: list[float], seconds: int) -> None:
-        if settings != self._settings:
+        run = self._run or self.run
+        if settings != self.settings:
             for index, setting in zip(self._indexes, settings):
                 self._set_value(SETTING, index, setting)
-            self._settings = settings
-        run: Run = self._run  # type: ignore[assignment]
+            self.settings = settings
         self.elapsed += seconds
         if run.stride(seconds) or self.elapsed >= self._duration:
             # The solver's period can fall a second short of the file's.
@@ -182,18 +188,13 @@ class SWMMEngine:
             stride, settings = min(routing_step, seconds), self.targets.copy()
             for i, close_time in self._slow:
                 reach = stride / close_time
-                if abs(gap := settings[i] - self._settings[i]) > reach + 1e-9:
-                    settings[i] = self._settings[i] + math.copysign(reach, gap)
+                if abs(gap := settings[i] - self.settings[i]) > reach + 1e-9:
+                    settings[i] = self.settings[i] + math.copysign(reach, gap)
             if settings == self.targets:
                 break
             self._stride(settings, stride)
             seconds -= stride
-        return seconds
-
-    def _refuse_step(self, seconds: float) -> None:
-        if self.run and self.ended:
-            raise RuntimeError("the simulation is over: call reset()")
-        raise ValueError(f"a step lasts a positive whole number of seconds, not {seconds}")
+        return 0 if self.ended else seconds
 
     def _state(self, element: Node | Link, quantities: Mapping[str, str]) -> dict[str, float]:
         return {key: self.read(Meter(quantity, element)) for key, quantity in quantities.items()}

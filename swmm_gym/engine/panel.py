@@ -1,17 +1,16 @@
 """All the readings that a step needs, taken together."""
 
 import ctypes
-import math
 
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.meters import Meter, Statistics, connect, connect_total
 from swmm_gym.errors import SolverError
 
-# Readings in SI. The first are totals since the start; each meter has a slot after them.
+# Readings in SI: totals since the start, then the settings of owned links, then other meters.
 State = list[float]
 TIME, FLOODED, OUTFLOW, ENERGY, RAIN = TOTALS = range(5)
 _LOST, _DISCHARGED = 5, 6  # positions in the solver's routing totals
-_ABSURD = 1e30  # and beyond it float32 overflows
+_ABSURD = 1e30  # not far beyond it, float32 overflows
 
 
 class Panel:
@@ -22,6 +21,8 @@ class Panel:
         self.before: State = []
         self.now: State = []
         self._slots: dict[Meter, int] = {}
+        for link in engine.owned:
+            self.slot(Meter("link_setting", link))
 
     def slot(self, meter: Meter) -> int:
         return self._slots.setdefault(meter, len(TOTALS) + len(self._slots))
@@ -30,12 +31,14 @@ class Panel:
         """Connect to the engine's present run and take the first reading."""
         engine = self.engine
         run, units, network = engine.run, engine.model.source.units, engine.network
-        self._meters = [connect(meter, run, units) for meter in self._slots]
+        meters = list(self._slots)[len(engine.owned) :]
+        self._meters = [connect(meter, run, units) for meter in meters]
         pumps = [link for link in network.links if link.kind == "pump"]
-        self._energy, _ = connect_total("pump_energy", pumps, run, units)
+        self._energy = connect_total("pump_energy", pumps, run, units)[0] if pumps else float
         # The system's total counts water that is lost, but not water that ponds.
         ponds = [node for node in network.nodes if node.ponds]
-        self._ponded, self._to_m3 = connect_total("node_flooded", ponds, run, units)
+        self._ponded = connect_total("node_flooded", ponds, run, units)[0] if ponds else float
+        self._to_m3 = units.volume
         self._totals = Statistics()
         self._totals_pointer = ctypes.byref(self._totals)
         self._fill_totals = run.api.swmm_getSystemRoutingTotals
@@ -52,9 +55,10 @@ class Panel:
             totals[_DISCHARGED] * self._to_m3,
             self._energy(),
             self._rain(time),
+            *self.engine.settings,
         ]
         for read, factor in self._meters:
             now.append(read() * factor)
-        if not math.fabs(sum(now)) < _ABSURD:
+        if not -_ABSURD < sum(now) < _ABSURD:
             raise SolverError(f"the solver went unstable by {time:g} s; try a shorter ROUTING_STEP")
         self.before, self.now = self.now, now

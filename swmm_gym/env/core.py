@@ -165,7 +165,7 @@ class SWMMEnv(Stage, gym.Env):
             ]
 
     def run_solver(self) -> None:
-        self._runtime.engine.step(self.step_seconds)
+        self._runtime.engine.advance(self.step_seconds)
 
     def after_solver(self) -> Outcome:
         runtime = self._runtime

@@ -56,28 +56,38 @@ class ActionLayout:
 
     def unpack_batch(self, actions: Any, count: int) -> list[list[float]]:
         """Like `unpack`, for `count` envs at once."""
+        table = self._table(actions, count)
+        rows = table.tolist()
+        if self.discrete or not math.isfinite(sum(map(sum, rows))):
+            self._check_values(table)
+        return rows
+
+    def _table(self, actions: Any, count: int) -> np.ndarray:
         width = len(self.agents)
         if self.flat:
-            table = _numbers(actions, count * width, "the action").reshape(count, width)
-        else:
-            self._check_agents(actions)
+            return _numbers(actions, count * width, "the action").reshape(count, width)
+        self._check_agents(actions)
+        try:
+            return np.array([actions[a] for a in self.agents], float).reshape(width, count).T
+        except (TypeError, ValueError):  # shapes differ between agents, or one is wrong
             columns = [_numbers(actions[a], count, f"the action of {a!r}") for a in self.agents]
-            table = np.array(columns).reshape(width, count).T
+            return np.column_stack(columns)
+
+    def _check_values(self, table: np.ndarray) -> None:
         valid = np.isfinite(table)
         if self.discrete:
             valid &= table == table.round()
         if not valid.all():
             env, agent = np.argwhere(~valid)[0]
-            where = f" in env {env}" if count > 1 else ""
+            where = f" in env {env}" if len(table) > 1 else ""
             kind = "a whole" if self.discrete else "a finite"
             raise ValueError(
                 f"the action of {self.agents[agent]!r}{where} is {table[env, agent]}, "
                 f"not {kind} number"
             )
-        return table.tolist()
 
     def _check_agents(self, actions: Any) -> None:
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, dict | Mapping):
             raise ValueError(f"an action is a dict with the keys {list(self.agents)}")
         if actions.keys() != self._agent_set:
             for name in actions:

@@ -39,12 +39,14 @@ class Series:
         lines, times, values = np.array(numbers).reshape(-1, 3).T
         return cls(name, origin, points, lines, times.round(3), values)
 
-    def window(self, begin: float, end: float) -> np.ndarray:
+    def window(self, begin: float, end: float, wet_only: bool) -> np.ndarray:
         """Return the positions of the points that can matter between two times."""
         if np.isnan(self.times).any() or (np.diff(self.times) <= 0).any():
             return np.arange(len(self.points))  # SWMM will say what is wrong with them
         first, last = np.searchsorted(self.times, [begin, end], side="right")
         inside = np.arange(max(first - _MARGIN, 0), min(last + _MARGIN, len(self.points)))
+        if wet_only:
+            inside = inside[self.values[inside] != 0]
         # SWMM treats a gage's first point unlike the rest, so that one stays the first.
         return np.union1d([0], inside)
 

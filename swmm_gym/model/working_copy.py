@@ -107,6 +107,10 @@ def _with_storm(inp: Inp, source: Source, storm: Storm) -> tuple[Inp, list[Row]]
 def _series_rows(inp: Inp, source: Source, offset: float, seconds: int) -> Iterator[Row]:
     # SWMM's first evaporation rate depends on points long before the start.
     whole = {fold(row.word(1)) for row in inp.rows("EVAPORATION")}
+    # It passes over a gage's dry points, and refuses a gage's series in any other role.
+    used = {fold(row.word(1)) for row in inp.rows("SUBCATCHMENTS")}
+    gages = (row for row in inp.rows("RAINGAGES") if fold(row.words[0]) in used)
+    wet_only = {fold(gage.word(5)) for gage in gages if not gage.says(1, "CUMULATIVE")}
     for key, series in source.series.items():
         begin, end = (-math.inf, math.inf) if key in whole else (offset, offset + seconds)
-        yield from series.rows(series.window(begin, end), dated=bool(offset))
+        yield from series.rows(series.window(begin, end, key in wet_only), dated=bool(offset))

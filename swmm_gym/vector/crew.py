@@ -3,10 +3,12 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable
 from queue import SimpleQueue
 
-Round = tuple[Callable[[int], None], Iterator[int], dict[int, BaseException], threading.Lock]
+Job = Callable[[int], None]
+Errors = dict[int, BaseException]
 
 
 def available_cores() -> int:
@@ -14,26 +16,30 @@ def available_cores() -> int:
 
 
 class Crew:
-    """The calling thread works too, so `size` threads need only `size - 1` helpers."""
+    """Runs jobs 0 to `count - 1` on `size` threads, of which the caller's is one.
 
-    def __init__(self, size: int) -> None:
-        self._helpers = size - 1
+    Each thread starts on the same jobs every round, which keeps their data in its cache, and then
+    takes what the others have left.
+    """
+
+    def __init__(self, size: int, count: int) -> None:
+        self._shares = [range(i * count // size, (i + 1) * count // size) for i in range(size)]
         self._pid = 0
         self._busy: list[threading.Lock] = []
 
-    def run(self, job: Callable[[int], None], count: int) -> dict[int, BaseException]:
-        """Run job(0) to job(count - 1), and return what any of them raised."""
+    def run(self, job: Job) -> Errors:
+        """Return what any of the jobs raised, once all are done."""
         if self._pid != os.getpid():  # threads do not survive a fork
             self._hire()
-        self.wait()
-        numbers, errors = iter(range(count)), {}  # taking from a range is atomic
-        for _ in range(self._helpers):
-            done = threading.Lock()
-            done.acquire()
-            self._rounds.put((job, numbers, errors, done))
-            self._busy.append(done)
+        lanes = list(map(deque, self._shares))
+        errors: Errors = {}
         try:
-            _work(job, numbers, errors)
+            for lane, inbox in enumerate(self._inboxes, start=1):
+                done = threading.Lock()
+                done.acquire()
+                inbox.put((job, lanes, lane, errors, done))
+                self._busy.append(done)
+            _work(job, lanes, 0, errors)
         finally:
             self.wait()
         return errors
@@ -47,36 +53,41 @@ class Crew:
     def dismiss(self) -> None:
         if self._pid == os.getpid():
             self.wait()
-            self._dismissal()
+            _dismiss(self._inboxes)
         self._pid = 0
 
     def _hire(self) -> None:
         self._pid, self._busy = os.getpid(), []
-        self._rounds: SimpleQueue[Round | None] = SimpleQueue()
-        self._dismissal = weakref.finalize(self, self._rounds.put, None)
-        for _ in range(self._helpers):
-            threading.Thread(
-                target=_help, args=[self._rounds], name="swmm_gym", daemon=True
-            ).start()
+        self._inboxes: list[SimpleQueue] = [SimpleQueue() for _ in self._shares[1:]]
+        weakref.finalize(self, _dismiss, self._inboxes)
+        for inbox in self._inboxes:
+            threading.Thread(target=_help, args=[inbox], name="swmm_gym", daemon=True).start()
 
 
-def _work(
-    job: Callable[[int], None], numbers: Iterator[int], errors: dict[int, BaseException]
-) -> None:
-    for number in numbers:
-        try:
-            job(number)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            errors[number] = error
+def _work(job: Job, lanes: list[deque[int]], own: int, errors: Errors) -> None:
+    for lane in lanes[own:] + lanes[:own]:
+        take = lane.popleft if lane is lanes[own] else lane.pop
+        while lane:
+            try:
+                number = take()
+            except IndexError:  # another thread was quicker
+                break
+            try:
+                job(number)
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                errors[number] = error
 
 
-def _help(rounds: SimpleQueue[Round | None]) -> None:
-    while this := rounds.get():
-        try:
-            _work(*this[:3])
-        finally:
-            this[3].release()
-        del this  # or it would keep a dropped env alive
-    rounds.put(None)  # for the next helper
+def _help(inbox: SimpleQueue) -> None:
+    while task := inbox.get():
+        _work(*task[:-1])
+        done = task[-1]
+        del task  # or it would keep a dropped env alive
+        done.release()
+
+
+def _dismiss(inboxes: list[SimpleQueue]) -> None:
+    for inbox in inboxes:
+        inbox.put(None)

@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import gymnasium as gym
@@ -97,7 +99,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
                     raise ResetNeeded(f"env {i} has ended: reset it with options['reset_mask']")
         self._actions = self.envs[0].actions.unpack_batch(actions, self.num_envs)
         self._ready = False
-        for i, error in self._crew.run(self._advance, self.num_envs).items():
+        for i, error in self._crew.run(self._advance).items():
             raise _named(error, i) from error
         self._ready = True
         vectors, rewards, terminated, truncated, infos = zip(*self._outcomes)
@@ -105,8 +107,13 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         while self._finals:
             i, final = self._finals.popitem()
             info = self._add_info(info, final, i)
-        flags = np.array((terminated, truncated))
-        return self._observations(vectors), np.array(rewards), flags[0], flags[1], info
+        flags = np.array(terminated, bool), np.array(truncated, bool)
+        return self._observations(vectors), np.array(rewards, float), *flags, info
+
+    @property
+    def infos(self) -> list[Info]:
+        """Each env's own info from the last call."""
+        return [outcome[4] for outcome in self._outcomes]
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Call a method of each env, or get an attribute."""
@@ -133,20 +140,20 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             env.close()
 
     def _start_afresh(self) -> None:
-        self._crew, self._ready = Crew(self._threads), False
+        self._crew, self._ready = Crew(self._threads, self.num_envs), False
         self._outcomes: list[Any] = [None] * self.num_envs
         self._finals: dict[int, Info] = {}
 
     def _advance(self, i: int) -> None:
         """One env's step. Its Python work overlaps the other threads' solver calls."""
         env, last = self.envs[i], self._outcomes[i]
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP and (last[2] or last[3]):
+        if (last[2] or last[3]) and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._outcomes[i] = self._begin(i)
             return
         env.before_solver(self._actions[i])
         env.run_solver()
         self._outcomes[i] = outcome = env.after_solver()
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (outcome[2] or outcome[3]):
+        if (outcome[2] or outcome[3]) and self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._finals[i] = {
                 "final_obs": env.observations.pack(outcome[0]),
                 "final_info": outcome[4],
@@ -172,10 +179,15 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
 
 def _batch(infos: Sequence[Info]) -> Info:
     """Every env has the same numeric keys, so one table holds them all."""
-    keys = list(infos[0])
-    values = [value for info in infos for value in info.values()]
-    table = np.array(values).reshape(len(infos), -1).T
-    return dict(zip(keys + ["_" + key for key in keys], (*table, *np.ones(table.shape, bool))))
+    keys = tuple(infos[0])
+    values = np.fromiter(chain.from_iterable(map(dict.values, infos)), float)
+    table = values.reshape(len(infos), len(keys)).T
+    return dict(zip(_with_masks(keys), chain(table, np.ones(table.shape, bool))))
+
+
+@lru_cache
+def _with_masks(keys: tuple[str, ...]) -> tuple[str, ...]:
+    return keys + tuple(f"_{key}" for key in keys)
 
 
 def _named(error: BaseException, env: int) -> BaseException:

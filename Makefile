@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench results soak city
+
+demo: .venv/.core
+	$(BIN)/swmm-gym evaluate ponds --episodes 10 --report report.html \
+		--policy model --policy open --policy random --policy static --policy efd
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.dev
+	$(BIN)/pip install -q --no-deps swmmenv
+	$(BIN)/python -m benchmarks.speed
+
+results: .venv/.dev
+	$(BIN)/python -m benchmarks.results
+
+soak: .venv/.dev
+	$(BIN)/python -m tests.soak
+
+city: .venv/.core
+	$(BIN)/python -m benchmarks.city > configs/city.inp
+
+.venv/.core: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+# Torch comes first and pinned, or the trainers would pull a CUDA build of several GB.
+.venv/.dev: .venv/.core
+	$(BIN)/pip install -q torch==2.13.0
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+-include examples/trainers.mk

@@ -1,0 +1,1 @@
+"""Measurements of speed and of control, and the script that makes the City model."""
