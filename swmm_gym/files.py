@@ -31,7 +31,7 @@ def decode(data: bytes) -> str:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file in one move, so that an interruption or a full disk leaves the old one whole."""
+    """Replace a file in one move, so an interruption or a full disk leaves the old one whole."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         partial.write_bytes(content)

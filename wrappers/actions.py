@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import gymnasium as gym
 
-from swmm_gym.config.wrapping import ActionSpace
+from swmm_gym.config.wrapping import DEFAULT_LEVELS
 from swmm_gym.wrappers.base import Wrapper
 
 
@@ -46,5 +46,5 @@ class DiscreteAction(_Rescale):
         settings = self._checked(
             "action_space", None if n is None else {"type": "discrete", "n": n}
         )
-        levels = self._by_agent(settings.n, default=ActionSpace().n)
+        levels = self._by_agent(settings.n, default=DEFAULT_LEVELS)
         self._offer([0] * len(levels), [count - 1 for count in levels], discrete=True)

@@ -101,7 +101,7 @@ class Wrapper(Stage, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
 
 class ObservationWrapper(Wrapper):
-    """Changes the observation alone. The vector is the stack's own, so it may be changed in place."""
+    """Changes the observation alone, in place if it likes: the vector is the stack's own."""
 
     def start(self) -> None:
         """Prepare for a new simulation."""

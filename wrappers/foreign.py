@@ -59,7 +59,7 @@ def layers(env: gym.Env) -> Iterator[gym.Env]:
 
 def as_stage(env: gym.Env) -> Stage:
     """A subclass with its own `step` or `reset` is foreign too: they must be called."""
-    ours = type(env).step is Stage.step and type(env).reset is Stage.reset  # type: ignore[comparison-overlap]
+    ours = type(env).step is Stage.step and type(env).reset is Stage.reset
     return env if ours and isinstance(env, Stage) else Foreign(env)
 
 

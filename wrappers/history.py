@@ -34,7 +34,7 @@ class History:
         self._rows.clear()
 
     def to_frame(self) -> "pd.DataFrame":
-        """Columns: episode, storm, step, reward, the info, `setting:<agent>`, `obs:<agent>:<name>`."""
+        """Return episode, storm, step, reward, info, `setting:<agent>`, `obs:<agent>:<name>`."""
         import pandas as pd
 
         facts, settings, observations = zip(*self._rows) if self._rows else ((), (), ())
@@ -55,6 +55,8 @@ class RecordHistory(Wrapper):
 
     Reach it with `env.get_wrapper_attr("history")`.
     """
+
+    played: list[tuple[int, list[float]]]  # this simulation's settings, each with its start time
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -90,7 +92,7 @@ class RecordHistory(Wrapper):
             f"{agent}:{name}" for agent, names in self.feature_names.items() for name in names
         ]
         self.history = History(list(self.core.engine.agents), features)
-        self.played: list[tuple[int, list[float]]] = []  # this simulation's settings, from when
+        self.played = []
 
     def _record(self, vector: np.ndarray, reward: float, info: Info) -> list[float]:
         core, engine = self.core, self.core.engine

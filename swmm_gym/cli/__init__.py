@@ -1,0 +1,1 @@
+"""The `swmm-gym` command."""

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from swmm_gym.config.base import AnyCase, Hours, NonNegative, Positive, Range, Settings
 
+DEFAULT_LEVELS = 11
 Levels = Annotated[int, Field(ge=2, le=10_000)]
 
 
@@ -47,7 +48,7 @@ class Normalization(Settings):
 
 class ActionSpace(Settings):
     type: Annotated[Literal["continuous", "discrete"], AnyCase] = "continuous"
-    n: Levels | dict[str, Levels] = 11
+    n: Levels | dict[str, Levels] = DEFAULT_LEVELS
 
     @model_validator(mode="after")
     def _n_is_discrete(self) -> Self:

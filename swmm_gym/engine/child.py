@@ -24,8 +24,8 @@ def can_fork() -> bool:
 def in_child(function: Callable[[], T]) -> T:
     """Return what `function` returns in the copy, or raise what it raises."""
     reader, writer = os.pipe()
-    with open(reader, "rb") as answers:
-        with open(writer, "wb"), warnings.catch_warnings():
+    with os.fdopen(reader, "rb") as answers:
+        with os.fdopen(writer, "wb"), warnings.catch_warnings():
             # Python warns of other threads' locks; the copy needs none that they hold.
             warnings.simplefilter("ignore", DeprecationWarning)
             if not (pid := os.fork()):
@@ -51,7 +51,7 @@ def _answer(function: Callable[[], object], descriptor: int) -> NoReturn:
             if not isinstance(error, ValueError):
                 error.add_note(traceback.format_exc())
             answer = cloudpickle.dumps((False, error))
-        with open(descriptor, "wb") as pipe:
+        with os.fdopen(descriptor, "wb") as pipe:
             pipe.write(answer)
     finally:
         os._exit(0)

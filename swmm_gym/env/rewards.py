@@ -72,7 +72,7 @@ class UsersReward:
 
 
 def check_reward_ids(config: Config, engine: SWMMEngine) -> None:
-    """Build every term, so that a wrong id is caught even if the chosen reward has no use for it."""
+    """Build every term, to catch a wrong id even if the chosen reward has no use for it."""
     terms = Terms(config, Panel(engine))
     for name in ("level_deviation", *_PLACED_BY):
         getattr(terms, name)()

@@ -1,0 +1,1 @@
+"""Judging controllers: baselines, lookahead, indicators and the report."""

@@ -31,7 +31,7 @@ class Source:
         return UNITS[self.inp.option("FLOW_UNITS", "CFS")[:3]]
 
     def uses(self, kind: str) -> str | None:
-        """Return the placeholder of an interface file: RAINFALL, RUNOFF, HOTSTART, RDII, INFLOWS."""
+        """Return the placeholder of the file that [FILES] says to USE, such as HOTSTART."""
         return next((row.word(2) for row in self.inp.rows("FILES") if row.says(1, kind)), None)
 
     def is_current(self) -> bool:

@@ -29,6 +29,8 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
     Results are bit-identical to those of separate envs with the same seeds.
     """
 
+    _ready: bool  # whether every env can step
+
     def __init__(
         self,
         num_envs: int = 1,
@@ -70,7 +72,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
-        """Env i gets `seed + i`. `options` may hold a `reset_mask`, and a `storm` or one for each."""
+        """Env i gets `seed + i`. Options are `reset_mask`, and `storm`: one, or one for each."""
         self._crew.wait()
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
@@ -79,8 +81,9 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         mask = self._each(options.get("reset_mask", True), "reset_mask")
         if not all(mask) and not self._ready:
             raise ResetNeeded("reset all envs before resetting some")
-        self._ready, infos = False, {}
-        for i in np.flatnonzero(mask):
+        self._ready = False
+        infos: Info = {}
+        for i in np.flatnonzero(mask).tolist():
             try:
                 seed = None if seeds[i] is None else int(seeds[i])
                 self._outcomes[i] = self._begin(i, seed, {"storm": storms[i]})

@@ -1,0 +1,43 @@
+"""A trained policy as plain arrays, so that using it needs no trainer and no pickle."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+
+Layer = tuple[np.ndarray, np.ndarray]  # weights of shape (outputs, inputs), and biases
+
+
+@dataclass(frozen=True, eq=False)
+class Actor:
+    """Networks with tanh between their layers, from a flat observation to a flat action in [-1, 1].
+
+    Each reads the next part of the observation: one network is a central controller, and one for
+    each agent is a decentralized one.
+    """
+
+    networks: list[list[Layer]]
+
+    def __call__(self, observation: np.ndarray) -> np.ndarray:
+        """Act on one observation, or on a batch of them."""
+        edges = np.cumsum([layers[0][0].shape[1] for layers in self.networks])[:-1]
+        outputs = []
+        for layers, values in zip(self.networks, np.split(observation, edges, axis=-1)):
+            for weights, biases in layers[:-1]:
+                values = np.tanh(values @ weights.T + biases)
+            weights, biases = layers[-1]
+            outputs.append(values @ weights.T + biases)
+        return np.concatenate(outputs, axis=-1).clip(-1, 1)
+
+    def to_bytes(self) -> bytes:
+        arrays = [array for layers in self.networks for layer in layers for array in layer]
+        buffer = io.BytesIO()
+        np.savez(buffer, *arrays, depths=list(map(len, self.networks)))
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Actor":
+        with np.load(io.BytesIO(content)) as stored:
+            arrays = (stored[f"arr_{i}"] for i in range(len(stored) - 1))
+            layers = zip(arrays, arrays)
+            return cls([[next(layers) for _ in range(depth)] for depth in stored["depths"]])

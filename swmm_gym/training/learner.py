@@ -1,0 +1,26 @@
+"""What the training loop needs from a back end."""
+
+from typing import Protocol
+
+from swmm_gym.training.actor import Actor
+
+
+class Learner(Protocol):
+    """Built as `Learner(scenario, seed, checkpoint, ...)`, where `checkpoint` may be None.
+
+    The scenario's stack has observations and rewards of about unit size, and actions in [-1, 1].
+    """
+
+    def iterate(self, progress: float) -> int:
+        """Gather and learn from one batch, `progress` of the way through the budget.
+
+        Return how many env steps that took.
+        """
+
+    def actor(self) -> Actor:
+        """Return the present policy, without its exploration."""
+
+    def checkpoint(self) -> bytes:
+        """Return all that is needed to resume."""
+
+    def close(self) -> None: ...
