@@ -87,3 +87,11 @@ class Network:
     gages: Catalog[Gage]
     pollutants: Catalog[Pollutant]
     routing_step: float  # s
+
+    def neighbours(self) -> dict[str, list[str]]:
+        """Return the nodes one link away from each node, upstream or down."""
+        near: dict[str, list[str]] = {node.id: [] for node in self.nodes}
+        for link in self.links:
+            near[link.upstream].append(link.downstream)
+            near[link.downstream].append(link.upstream)
+        return near
