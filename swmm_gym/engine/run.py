@@ -42,9 +42,7 @@ class Run:
     def stride(self, seconds: int) -> bool:
         """Advance by `seconds` in one call; return whether the period is over."""
         if self._stride(seconds, self._days_pointer):
-            message = ctypes.create_string_buffer(256)
-            self.api.swmm_getError(message, len(message) - 1)
-            raise SolverError(message.value.decode(errors="replace").strip())
+            raise SolverError(_error_message(self.api))
         return not self._days.value
 
     def hotstart(self) -> bytes:
@@ -94,7 +92,7 @@ class Run:
         try:
             self.simulation = _start(solver, *files)
         except Exception as error:  # the solver is not reused: it may be left in any state
-            report = f"{Path(files[1]).read_text(errors='replace')}\n"
+            report = f"{Path(files[1]).read_text('utf-8', 'replace')}\n"
             report += "" if "ERROR" in report else str(error)
             for placeholder, path in sorted(paths.items(), key=lambda item: -len(item[1])):
                 report = report.replace(path, file_name(placeholder))
@@ -112,15 +110,19 @@ def _start(solver: solvers.Solver, inp: str, report: str, output: str) -> pyswmm
     with parsing():
         simulation = solver.Simulation(inp, report, output).__enter__()
         solver.api.swmm_setValue(_NO_REPORT, 0, 1.0)
-        # PySWMM always saves results, which costs time and which nobody reads.
-        simulation._model.swmm_start = lambda _: _checked(solver.api.swmm_start(0))
+        # PySWMM's own start saves results, which costs time and which nobody reads. If it fails
+        # it also closes the solver, which can then crash on files that it never opened.
+        if solver.api.swmm_start(0):
+            raise SolverError(_error_message(solver.api))
+        simulation._model.swmm_start = lambda _: None
         simulation.start()
     return simulation
 
 
-def _checked(code: int) -> None:
-    if code:
-        raise SolverError(f"ERROR {code}: the solver did not start")
+def _error_message(api: ctypes.PyDLL) -> str:
+    message = ctypes.create_string_buffer(256)
+    api.swmm_getError(message, len(message) - 1)
+    return message.value.decode(errors="replace").strip()
 
 
 class _Stale:

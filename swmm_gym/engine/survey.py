@@ -4,23 +4,26 @@ import math
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from swmm_gym.config import Config
 from swmm_gym.engine.child import ChildDied, can_fork, in_child
 from swmm_gym.engine.run import Run
-from swmm_gym.errors import ModelError
+from swmm_gym.errors import ModelError, SolverError
+from swmm_gym.model.checks import check_source
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import Inp, Row, fold, spell
 from swmm_gym.model.network import Catalog, Gage, Link, Network, Node, Point, Pollutant
 from swmm_gym.model.options import solver_options
-from swmm_gym.model.side_files import placeholder
+from swmm_gym.model.side_files import file_name, placeholder
 from swmm_gym.model.source import Source, read_source
-from swmm_gym.model.working_copy import check_row_lengths, for_episode, working_copy
+from swmm_gym.model.working_copy import for_episode, working_copy
 
 # Codes of swmm_getValue and swmm_getIndex.
 _ROUTING_STEP, _NODE, _LINK = 3, 2, 3
 _INVERT, _NODE_DEPTH, _VOLUME, _LINK_DEPTH, _FULL_FLOW = 301, 302, 305, 405, 406
+_HOTSTART_STAMP = len("SWMM5-HOTSTART4")  # older versions hold less
 _NODE_KINDS = {"JUNCTIONS": "junction", "OUTFALLS": "outfall", "STORAGE": "storage"}
 _NODE_KINDS |= {"DIVIDERS": "divider"}
 _LINK_KINDS = {
@@ -49,14 +52,20 @@ def load_model(config: Config) -> Model:
     if (model := _in_use.get(key)) and model.source.is_current():
         return model
     source = read_source(config.inp_file, options, config.hotstart_file)
-    check_row_lengths(source)
-    try:
-        # Some malformed files crash the solver, which must not take the user's process along.
-        network, rain = in_child(lambda: _survey(source)) if can_fork() else _survey(source)
-    except ChildDied:
-        raise ModelError(f"{source.path}: SWMM crashes on this model or one of its files") from None
+    check_source(source)
+    network, rain = _survey_in_child(source) if can_fork() else _survey(source)
     _in_use[key] = model = Model(_with_rainfall(source, rain), network)
     return model
+
+
+def _survey_in_child(source: Source) -> tuple[Network, bytes]:
+    """Some malformed files crash the solver, which must not take the user's process along."""
+    with suppress(ChildDied):
+        return in_child(lambda: _survey(source))
+    with suppress(ChildDied):
+        # Rules with named variables make it crash on an unrelated mistake before it can name it.
+        in_child(lambda: _survey(replace(source, inp=source.inp.without("CONTROLS"))))
+    raise ModelError(f"{source.path}: SWMM crashes on this model or one of its files")
 
 
 def _with_rainfall(source: Source, interface: bytes) -> Source:
@@ -74,8 +83,12 @@ def _with_rainfall(source: Source, interface: bytes) -> Source:
 def _survey(source: Source) -> tuple[Network, bytes]:
     inp, episode = working_copy(source, owned=()), Episode(source.start, source.end)
     trial = Run(for_episode(inp, source, episode), source)
-    trial.stride(1)
-    trial.close()
+    with closing(trial):
+        _check_hotstart(trial, source)
+        try:
+            trial.stride(1)
+        except SolverError as error:
+            raise ModelError(f"{source.path}: {error}") from None
     # Starting with every storage unit full makes the solver compute their volumes.
     full = tuple((row.words[0], 1.0) for row in inp.rows("STORAGE"))
     cold = inp.edit("FILES", lambda row: None if row.says(1, "HOTSTART") else row)
@@ -91,6 +104,14 @@ def _survey(source: Source) -> tuple[Network, bytes]:
     gages = Catalog("rain gage", _gages(inp))
     network = Network(nodes, links, gages, Catalog("pollutant", pollutants), step)
     return network, trial.rainfall_interface
+
+
+def _check_hotstart(run: Run, source: Source) -> None:
+    """SWMM fills in for a file that ends early with whatever it read last."""
+    if name := source.uses("HOTSTART"):
+        given, whole = source.files[name], run.hotstart()
+        if given[:_HOTSTART_STAMP] == whole[:_HOTSTART_STAMP] and len(given) < len(whole):
+            raise ModelError(f"{source.path}: the hotstart file {file_name(name)} is cut short")
 
 
 def _nodes(run: Run, source: Source) -> Iterator[Node]:

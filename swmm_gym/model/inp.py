@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+LARGEST = 1e20  # far above any real value, and low enough that the solver's powers stay finite
 _WORD = re.compile(r'"([^"]*)"?|([^ \t]+)')
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+_ODD_NUMBER = re.compile(r"[-+]?(nan(\(\w*\))?|inf(inity)?|0x[\da-f.p+-]+)", re.IGNORECASE)
+_LIKE_A_NUMBER = re.compile(r"[^\w<]*\d")  # < starts the placeholder of a file
 # SWMM recognises a section by the start of its name.
 _STEMS = (
     "TITLE OPTION FILE RAINGAGE TEMPERATURE EVAP SUBCATCHMENT JUNC OUTFALL STORAGE DIVIDER CONDUIT "
@@ -71,8 +75,12 @@ class Inp:
         return [row for section in self.sections if section.stem in stems for row in section.rows]
 
     def option(self, name: str, default: str = "") -> str:
-        given = [row.word(1) for row in self.rows("OPTIONS") if row.says(0, name) and row.word(1)]
-        return given[-1].upper() if given else default
+        return self.option_row(name).word(1).upper() or default
+
+    def option_row(self, name: str) -> Row:
+        """Return the row that decides an option, or an empty one."""
+        given = [row for row in self.rows("OPTIONS") if row.says(0, name) and row.word(1)]
+        return given[-1] if given else Row(())
 
     def without(self, *names: str) -> "Inp":
         stems = set(map(_stem, names))
@@ -108,6 +116,8 @@ class Inp:
 
 def split_rows(text: str) -> Iterable[Row]:
     """Yield the lines that hold more than a comment, split into unquoted words."""
+    # Files that were joined keep their byte-order marks, and DOS ended files with Ctrl-Z.
+    text = text.replace("\ufeff", "").replace("\x1a", "")
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
         data = line.partition(";")[0]
         if data.isascii() and '"' not in data:
@@ -116,6 +126,16 @@ def split_rows(text: str) -> Iterable[Row]:
             words = tuple(quoted or plain for quoted, plain in _WORD.findall(data))
         if words:
             yield Row(words, number)
+
+
+def is_misread(word: str) -> bool:
+    """Tell whether SWMM, expecting a number, would take `word` for a wrong or a fatal one.
+
+    It accepts NaN, and stops at the first non-ASCII character: a typeset minus makes a zero.
+    """
+    if _PLAIN_NUMBER.fullmatch(word):
+        return abs(float(word)) >= LARGEST
+    return bool(_ODD_NUMBER.fullmatch(word) if word.isascii() else _LIKE_A_NUMBER.match(word))
 
 
 def spell(word: str) -> str:

@@ -1,5 +1,6 @@
 """The nodes, links and gages of a model, in SI."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -48,6 +49,11 @@ class Pollutant:
     unit: str  # MG/L, UG/L or #/L
 
 
+def loosely(name: str) -> str:
+    """Return what two spellings share if they differ only in case or in how accents are stored."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 class _Named(Protocol):
     @property
     def id(self) -> str: ...
@@ -74,7 +80,7 @@ class Catalog(Generic[T]):
         if element := self._by_id.get(fold(str(name))):
             return element
         ids = [element.id for element in self]
-        alike = [each for each in ids if each.casefold() == str(name).casefold()]
+        alike = [each for each in ids if loosely(each) == loosely(str(name))]
         if len(alike) == 1:
             return self._by_id[fold(alike[0])]
         raise ConfigError((f"{where}: " if where else "") + unknown(self._what, name, ids))

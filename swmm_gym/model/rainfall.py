@@ -51,8 +51,8 @@ class _Pulses(NamedTuple):
 
 def hyetographs(source: Source, network: Network, episode: Episode) -> dict[str | None, Hyetograph]:
     """Return the rain at each gage and, under None, its mean weighted by drained area."""
-    factors = _monthly_factors(source)
-    curves = [_accumulate(pulses, factors, episode) for pulses in _pulses(source, episode)]
+    adjusted = (_adjusted(pulses, source, episode) for pulses in _pulses(source, episode))
+    curves = [_accumulate(pulses, episode) for pulses in adjusted]
     times = np.unique(np.concatenate([[0.0], *(curve.times for curve in curves)]))
     mean = np.zeros(len(times))
     for gage, curve in zip(network.gages, curves):
@@ -66,8 +66,15 @@ def _pulses(source: Source, episode: Episode) -> Iterator[_Pulses]:
         starts = np.arange(len(storm.values), dtype=float) * storm.interval
         yield from (_Pulses(starts, storm.interval, depths) for depths in storm.depths.T)
         return
+    used = {fold(row.word(1)) for row in source.inp.rows("SUBCATCHMENTS", "HYDROGRAPHS")}
+    leaders: dict[bytes, Row] = {}
     for gage in source.inp.rows("RAINGAGES"):
-        yield (_from_file if gage.says(4, "FILE") else _from_series)(gage, source, episode)
+        if gage.says(4, "FILE"):
+            yield _from_file(gage, source, episode)
+            continue
+        if fold(gage.words[0]) in used:  # gages that share a series all follow the first
+            gage = leaders.setdefault(fold(gage.word(5)), gage)
+        yield _from_series(gage, source, episode)
 
 
 def _from_series(gage: Row, source: Source, episode: Episode) -> _Pulses:
@@ -83,33 +90,55 @@ def _from_series(gage: Row, source: Source, episode: Episode) -> _Pulses:
 
 
 def _from_file(gage: Row, source: Source, episode: Episode) -> _Pulses:
-    data = source.files.get(source.uses("RAINFALL") or "", b"")
-    count = _STAMP.unpack_from(data)[1] if data else 0
-    for number in range(count):
-        at = _STAMP.size + number * _GAGE_HEADER.size
-        station, interval, begin, end = _GAGE_HEADER.unpack_from(data, at)
-        if station.partition(b"\0")[0] == spell(gage.word(6)).encode():
-            records = np.frombuffer(data[begin:end], _RECORD)
-            starts = (records["day"] * DAY).round() - (episode.start - _DAY_ZERO).total_seconds()
-            return _Pulses(starts, interval, records["inches"].astype(float) * MM_PER_INCH)
-    return _Pulses(np.zeros(0), 1, np.zeros(0))
+    name = source.uses("RAINFALL")
+    stations = read_interface(source.files[name]) if name else {}
+    interval, records = stations.get(spell(gage.word(6)).encode(), (1, np.zeros(0, _RECORD)))
+    starts = (records["day"] * DAY).round() - (episode.start - _DAY_ZERO).total_seconds()
+    return _Pulses(starts, interval, records["inches"].astype(float) * MM_PER_INCH)
 
 
-def _monthly_factors(source: Source) -> np.ndarray:
+def read_interface(data: bytes) -> dict[bytes, tuple[int, np.ndarray]]:
+    """Return each station's interval and records; raise ValueError if the file is damaged."""
+    stations: dict[bytes, tuple[int, np.ndarray]] = {}
+    try:
+        for number in range(_STAMP.unpack_from(data)[1]):
+            at = _STAMP.size + number * _GAGE_HEADER.size
+            station, interval, begin, end = _GAGE_HEADER.unpack_from(data, at)
+            records = np.frombuffer(data, _RECORD, (end - begin) // _RECORD.itemsize, begin)
+            if interval <= 0 or not all(np.isfinite(records[k]).all() for k in ("day", "inches")):
+                raise ValueError("a record is not a number")
+            stations.setdefault(station.partition(b"\0")[0], (interval, records))
+    except struct.error as error:
+        raise ValueError(error) from None
+    return stations
+
+
+def _adjusted(pulses: _Pulses, source: Source, episode: Episode) -> _Pulses:
+    """SWMM scales rain by the month in which it reads it, which is one wet interval ahead."""
     if source.inp.option("IGNORE_RAINFALL").startswith("Y"):
-        return np.zeros(12)
+        return pulses._replace(depths=pulses.depths * 0)
     rows = [row for row in source.inp.rows("ADJUSTMENTS") if row.says(0, "RAIN") and row.word(12)]
-    return np.array(rows[-1].words[1:13], float) if rows else np.ones(12)
+    if not rows or not len(pulses.depths):
+        return pulses
+    factors = np.array(rows[-1].words[1:13], float)
+    read = np.union1d([0], np.flatnonzero(pulses.depths))
+    starts = pulses.starts[read]
+    when = np.append(0, starts[:-1]).clip(0, episode.seconds).astype("timedelta64[s]")
+    months = (np.datetime64(episode.start, "s") + when).astype("datetime64[M]").astype(int) % 12
+    scale = factors[months]
+    # What it reads before the run has no month yet, or the one in which computing RDII ended.
+    rdii = source.inp.rows("RDII") and not source.uses("RDII")
+    rdii = rdii and not source.inp.option("IGNORE_RDII").startswith("Y")
+    scale[: 1 if starts[0] > 0 else 2] = factors[episode.end.month - 1] if rdii else 1
+    return _Pulses(starts, pulses.interval, pulses.depths[read] * scale)
 
 
-def _accumulate(pulses: _Pulses, factors: np.ndarray, episode: Episode) -> Hyetograph:
+def _accumulate(pulses: _Pulses, episode: Episode) -> Hyetograph:
     ends = np.minimum(pulses.starts + pulses.interval, np.append(pulses.starts[1:], np.inf))
     starts, ends = pulses.starts.clip(0, episode.seconds), ends.clip(0, episode.seconds)
     wet = (ends > starts) & (pulses.depths > 0)
     starts, ends = starts[wet], ends[wet]
-    moments = np.datetime64(episode.start, "s") + starts.astype("timedelta64[s]")
-    months = moments.astype("datetime64[M]").astype(int) % 12
-    fallen = np.cumsum(pulses.depths[wet] * factors[months] * (ends - starts) / pulses.interval)
+    fallen = np.cumsum(pulses.depths[wet] * (ends - starts) / pulses.interval)
     times = np.concatenate([[0.0], starts, ends])
     depths = np.concatenate([[0.0], np.append(0.0, fallen)[:-1], fallen])
     times, first = np.unique(times, return_index=True)

@@ -15,7 +15,7 @@ from swmm_gym.model.clock import (
     parse_time,
     time_of_day,
 )
-from swmm_gym.model.inp import Row
+from swmm_gym.model.inp import Row, is_misread
 
 _MARGIN = 2  # points kept on each side: one to interpolate from, one for cumulative rain
 
@@ -41,7 +41,7 @@ class Series:
 
     def window(self, begin: float, end: float, wet_only: bool) -> np.ndarray:
         """Return the positions of the points that can matter between two times."""
-        if np.isnan(self.times).any() or (np.diff(self.times) <= 0).any():
+        if not len(self.times) or np.isnan(self.times).any() or (np.diff(self.times) <= 0).any():
             return np.arange(len(self.points))  # SWMM will say what is wrong with them
         first, last = np.searchsorted(self.times, [begin, end], side="right")
         inside = np.arange(max(first - _MARGIN, 0), min(last + _MARGIN, len(self.points)))
@@ -58,6 +58,13 @@ class Series:
                 time = time_of_day(self.origin) + float(self.times[position])
                 words = [format_date(self.origin), format_time(time), words[1]]
             yield Row((self.name, *words), int(self.lines[position]))
+
+
+def is_point(words: tuple[str, ...]) -> bool:
+    """Tell whether `words` are a time and a value, with or without a date before them."""
+    if len(words) != 2 + is_date(words[0]) or any(map(is_misread, words)):
+        return False
+    return not math.isnan(_numbers(words, datetime.min)[0])
 
 
 def _points(rows: Iterable[Row]) -> Iterator[tuple[int, tuple[str, ...]]]:

@@ -1,12 +1,16 @@
 """The files that a model names: inputs are read once into memory, outputs are dropped."""
 
+import os
+import re
 from pathlib import Path, PureWindowsPath
 
 from swmm_gym.errors import ModelError
-from swmm_gym.files import read_bytes
+from swmm_gym.files import decode, read_bytes
 from swmm_gym.model.inp import Inp, Row, spell
+from swmm_gym.model.network import loosely
 
-_LID_REPORT = 8
+_USED_FILE, _LID_REPORT = 2, 8
+_NOT_FINITE = re.compile(r"[ \t]\d+(?:\.\d*)?[ \t]+([-+]?(?:nan|inf|infinity))(?!\S)", re.I)
 
 
 class SideFiles:
@@ -16,15 +20,18 @@ class SideFiles:
         self.model = model
         self.contents: dict[str, bytes] = {}  # by placeholder
         self.paths: dict[Path, str] = {}
+        self.originals: dict[Path, bytes] = {}
+        self._converted: set[str] = set()
 
     def collect(self, inp: Inp) -> Inp:
-        if any(row.says(0, "USE") and row.says(1, "RAINFALL") for row in inp.rows("FILES")):
+        inp = inp.edit("FILES", lambda r: r if r.says(0, "USE") and r.word(2) else None)
+        if any(row.says(1, "RAINFALL") for row in inp.rows("FILES")):
             # The interface file stands in for the gages' files, which SWMM then never opens.
             inp = inp.edit("RAINGAGES", lambda r: r.with_word(5, "-") if r.says(4, "FILE") else r)
         else:
             inp = inp.edit("RAINGAGES", lambda r: self._take(r, 5) if r.says(4, "FILE") else r)
         inp = inp.edit("TEMPERATURE", lambda r: self._take(r, 1) if r.says(0, "FILE") else r)
-        inp = inp.edit("FILES", lambda r: self._take(r, 2) if r.says(0, "USE") else None)
+        inp = inp.edit("FILES", lambda r: self._take(r, _USED_FILE))
         return inp.edit(
             "LID_USAGE", lambda r: r.with_word(_LID_REPORT, "*") if r.word(_LID_REPORT) else r
         )
@@ -34,17 +41,25 @@ class SideFiles:
         path = self._find(name, line)
         if path not in self.paths:
             self.paths[path] = placeholder(len(self.paths), path.name)
-            self.contents[self.paths[path]] = read_bytes(path)
+            self.contents[self.paths[path]] = self.originals[path] = read_bytes(path)
         return self.paths[path]
 
     def _take(self, row: Row, position: int) -> Row:
         name = row.word(position)
-        return row.with_word(position, self.read(name, row.line)) if name else row
+        if not name:
+            return row
+        key = self.read(name, row.line)
+        binary = position == _USED_FILE and not (row.says(1, "INFLOWS") or row.says(1, "RDII"))
+        binary = binary or self.contents[key].startswith(b"SWMM5-RDII")
+        if not binary and key not in self._converted:  # many gages may share one large file
+            self._converted.add(key)
+            self.contents[key] = _for_solver(self.contents[key], name)
+        return row.with_word(position, key)
 
     def _find(self, name: str, line: int) -> Path:
         """Look where the name points, then for ever less of its tail beside the model."""
         written = PureWindowsPath(name)
-        if (exact := self.model.parent / written.as_posix()).is_file():
+        if _is_file(exact := self.model.parent / written.as_posix()):
             return exact
         parts = written.parts[1:] if written.anchor else written.parts
         for skipped in range(len(parts)):
@@ -62,12 +77,27 @@ def file_name(placeholder: str) -> str:
     return placeholder.partition("|")[2].removesuffix(">")
 
 
+def _for_solver(content: bytes, name: str) -> bytes:
+    """Return a text file in the encoding of the working copy, whose ids it must match."""
+    text = re.sub("\r\n?", "\n", decode(content))
+    if found := _NOT_FINITE.search(text):  # after a number, it is no id
+        line = text.count("\n", 0, found.start()) + 1
+        raise ModelError(f"{name}, line {line}: {found[1]!r} is not a number")
+    return text.encode()
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113  # Path.is_file raises on a name that is too long
+
+
 def _in_any_case(folder: Path, parts: tuple[str, ...]) -> Path | None:
     """Follow `parts` as Windows would, where letter case does not count."""
     path = folder
     for part in parts:
         if not path.is_dir():
             return None
-        matches = sorted(each for each in path.iterdir() if each.name.lower() == part.lower())
-        path = matches[0] if matches and not (path / part).exists() else path / part
+        matches = sorted(each for each in path.iterdir() if loosely(each.name) == loosely(part))
+        if not matches and part != "..":
+            return None
+        path = matches[0] if matches and path / part not in matches else path / part
     return path if path.is_file() else None

@@ -2,16 +2,16 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from swmm_gym.errors import ModelError
 from swmm_gym.files import decode, read_bytes
-from swmm_gym.model.clock import parse_date, parse_time
-from swmm_gym.model.inp import Inp, Row, fold, split_rows
-from swmm_gym.model.series import Series
+from swmm_gym.model.clock import is_date, parse_date, parse_time
+from swmm_gym.model.inp import LARGEST, Inp, Row, fold, is_misread, split_rows
+from swmm_gym.model.series import Series, is_point
 from swmm_gym.model.side_files import SideFiles
 from swmm_gym.model.units import UNITS, Units
 
@@ -32,7 +32,8 @@ class Source:
 
     def uses(self, kind: str) -> str | None:
         """Return the placeholder of the file that [FILES] says to USE, such as HOTSTART."""
-        return next((row.word(2) for row in self.inp.rows("FILES") if row.says(1, kind)), None)
+        rows = reversed(self.inp.rows("FILES"))  # the last one counts
+        return next((row.word(2) for row in rows if row.says(1, kind)), None)
 
     def is_current(self) -> bool:
         """Tell whether the files on disk still hold what was read."""
@@ -44,9 +45,13 @@ class Source:
 
 def read_source(path: Path, options: Mapping[str, str], hotstart: Path | None) -> Source:
     data = read_bytes(path)
-    inp = Inp.parse(decode(data))
+    text = decode(data)
+    inp = Inp.parse(text)
     if not inp.rows("OUTFALLS", "JUNCTIONS", "STORAGE"):
         raise ModelError(f"{path} is not a SWMM model of a network: it has no nodes")
+    for row in split_rows(text) if "\0" in text else ():
+        if "\0" in "".join(row.words):
+            raise ModelError(f"{path}, line {row.line}: NUL characters; the file is damaged")
     inp = inp.with_options(options)
     if hotstart:
         read_bytes(hotstart)  # refuses a missing one, where a search might find a namesake
@@ -57,7 +62,7 @@ def read_source(path: Path, options: Mapping[str, str], hotstart: Path | None) -
     files = dict(side.contents)
     start, end = _moment(inp, "START", path), _moment(inp, "END", path)
     series = _read_series(inp, side, start)
-    digests = {each: _digest(side.contents[name]) for each, name in side.paths.items()}
+    digests = {each: _digest(content) for each, content in side.originals.items()}
     digests[path] = _digest(data)
     return Source(path, inp.without("TIMESERIES"), series, files, start, end, digests)
 
@@ -67,13 +72,16 @@ def _digest(data: bytes) -> bytes:
 
 
 def _moment(inp: Inp, which: str, path: Path) -> datetime:
-    date, time = inp.option(f"{which}_DATE", "01/01/2004"), inp.option(f"{which}_TIME", "0")
+    name = f"{which}_DATE"
     try:
-        return parse_date(date) + timedelta(seconds=round(parse_time(time)))
+        date = parse_date(inp.option(name, "01/01/2004"))
+        name = f"{which}_TIME"
+        return date + timedelta(seconds=round(parse_time(inp.option(name, "0"))))
     except (ValueError, OverflowError):
-        line = next(row.line for row in inp.rows("OPTIONS") if row.says(0, which))
-        message = f"ERROR 213: invalid date/time {date} {time} (dates are month/day/year)"
-        raise ModelError(f"{path}, line {line}: {message}") from None
+        row = inp.option_row(name)
+        where = f"{path}, line {row.line}" if row.line else f"solver_options.{name}"
+        message = f"ERROR 213: invalid date/time {row.word(1)} (write month/day/year and h:mm)"
+        raise ModelError(f"{where}: {message}") from None
 
 
 def _read_series(inp: Inp, side: SideFiles, start: datetime) -> dict[bytes, Series]:
@@ -81,13 +89,25 @@ def _read_series(inp: Inp, side: SideFiles, start: datetime) -> dict[bytes, Seri
     rows: dict[bytes, list[Row]] = defaultdict(list)
     names: dict[bytes, str] = {}
     for row in inp.rows("TIMESERIES"):
-        key = fold(row.words[0])
+        key, where = fold(row.words[0]), f"{side.model}, line {row.line}"
         names.setdefault(key, row.words[0])
-        if row.word(1).upper() == "FILE":
-            text = decode(side.contents[side.read(row.word(2), row.line)]).replace(",", " ")
-            rows[key] += (Row(point.words[:3], row.line) for point in split_rows(text))
+        if len(row.words) < 3:
+            raise ModelError(f"{where}: ERROR 203: too few items")
+        if row.words[1].upper() == "FILE":
+            rows[key] += _external_points(row, side)
+            if not rows[key]:
+                raise ModelError(f"{where}: {row.words[2]} holds no points")
+        elif odd := next(filter(is_misread, row.words[1:]), None):
+            raise ModelError(f"{where}: {odd!r} is not a plain number below {LARGEST:g}")
         else:
             rows[key].append(Row(row.words[1:], row.line))
-        if len(row.words) < 3 or not rows[key]:
-            raise ModelError(f"{side.model}, line {row.line}: ERROR 203: too few items")
     return {key: Series.parse(name, start, rows[key]) for key, name in names.items()}
+
+
+def _external_points(row: Row, side: SideFiles) -> Iterator[Row]:
+    for words, line in split_rows(decode(side.contents[side.read(row.words[2], row.line)])):
+        point = words[:3] if is_date(words[0]) else words
+        if not is_point(point):
+            problem = f"expected [month/day/year] time value, not {' '.join(words)!r:.80}"
+            raise ModelError(f"{row.words[2]}, line {line}: {problem}")
+        yield Row(point, row.line)

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from swmm_gym.errors import ModelError
 from swmm_gym.model.clock import format_date, format_time, time_of_day
 from swmm_gym.model.episode import Episode
-from swmm_gym.model.inp import Inp, Row, fold, spell
+from swmm_gym.model.inp import Inp, Row, fold
 from swmm_gym.model.late_start import keep_in_step
 from swmm_gym.model.ownership import release
 from swmm_gym.model.source import Source
@@ -17,8 +16,6 @@ NOT_FOR_SOLVER = (
     *("TITLE", "REPORT", "TAGS", "PROFILES", "MAP", "BACKDROP"),
     *("COORDINATES", "VERTICES", "POLYGONS", "LABELS", "SYMBOLS"),
 )
-MAX_WORDS = 40
-MAX_LINE = 1022
 _STORAGE_DEPTH, _STORAGE_INITIAL = 2, 3
 
 
@@ -35,24 +32,13 @@ def working_copy(source: Source, owned: Iterable[str]) -> Inp:
     return release(source.inp, owned).without("EVENTS").with_options(options)
 
 
-def check_row_lengths(source: Source) -> None:
-    """Refuse rows that the solver would cut short without a word."""
-    for section in source.inp.without(*NOT_FOR_SOLVER).sections:
-        for row in section.rows:
-            if len(row.words) > MAX_WORDS or len(spell(" ".join(row.words)).encode()) > MAX_LINE:
-                raise ModelError(
-                    f"{source.path}, line {row.line}: SWMM reads at most {MAX_WORDS} items and "
-                    f"{MAX_LINE} characters of a line; split it"
-                )
-
-
 def for_episode(inp: Inp, source: Source, episode: Episode) -> Inp:
     """Return `inp` with the episode's period, series, rain and initial levels."""
     offset = (episode.start - source.start).total_seconds()
     if (episode.start, episode.end) != (source.start, source.end):
         inp = _with_period(inp, episode)
     if offset:
-        inp = keep_in_step(inp, offset)
+        inp = keep_in_step(inp, source.start, episode.start)
     if episode.filling:
         inp = _with_filling(inp, dict(episode.filling))
     rows: list[Row] = []
@@ -107,6 +93,8 @@ def _with_storm(inp: Inp, source: Source, storm: Storm) -> tuple[Inp, list[Row]]
 def _series_rows(inp: Inp, source: Source, offset: float, seconds: int) -> Iterator[Row]:
     # SWMM's first evaporation rate depends on points long before the start.
     whole = {fold(row.word(1)) for row in inp.rows("EVAPORATION")}
+    if any(row.says(0, "RAIN") for row in inp.rows("ADJUSTMENTS")):  # as does its first factor
+        whole |= {fold(gage.word(5)) for gage in inp.rows("RAINGAGES")}
     # It passes over a gage's dry points, and refuses a gage's series in any other role.
     used = {fold(row.word(1)) for row in inp.rows("SUBCATCHMENTS")}
     gages = (row for row in inp.rows("RAINGAGES") if fold(row.words[0]) in used)
