@@ -20,9 +20,11 @@ _MODULES = {
     "evaluate": "evaluation.compare",
     "export_episode": "evaluation.export",
     "load_config": "config",
+    "load_policy": "training.folder",
     "lookahead": "evaluation.lookahead",
     "make_env": "stack",
     "make_rllib_env": "rllib_env",
+    "train": "training.loop",
     "validate_config": "stack",
     "wrappers": "wrappers",
 }

@@ -1,8 +1,13 @@
+import os
+
 import gymnasium as gym
 import pytest
 
 import swmm_gym  # noqa: F401  # registers the envs
 from tests.networks import write
+
+# Tests run side by side, and a trainer's spinning threads would starve the others.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture

@@ -12,6 +12,25 @@ FLOW_UNITS = {"CMS": 1, "LPS": 1e-3, "MLD": 1e3 / 86400}
 FLOW_UNITS |= {"CFS": FOOT**3, "GPM": GALLON / 60, "MGD": GALLON * 1e6 / 86400}
 RAIN = (0, 20, 60, 40, 10, 0)  # mm/h, each quarter of an hour: 32.5 mm
 
+POLLUTED = "[POLLUTANTS]\nTSS MG/L 80 0 0 0\nLead UG/L 30 0 0 0\nColi #/L 500 0 0 0"
+# Infiltration into the sewer, and a second gage with a catchment of its own.
+RDII = """[RAINGAGES]
+Second INTENSITY 0:15 1 TIMESERIES Rain
+[SUBCATCHMENTS]
+Village Second Well 2 50 100 1 0
+[SUBAREAS]
+Village 0.015 0.2 1.5 5 25 OUTLET
+[INFILTRATION]
+Village 50 6 4 7 0
+[HYDROGRAPHS]
+Leaks Gage
+Leaks All Short 0.1 0.5 2
+Leaks All Medium 0.05 1 2
+Leaks All Long 0.02 2 3
+[RDII]
+Manhole Leaks 20
+"""
+
 
 def tanks(units="CMS", options="", extra=""):
     """Three hours of rain on Tank, which drains through Gate to Well. Pump lifts that to Sea, and

@@ -73,9 +73,9 @@ class RecordHistory(Wrapper):
     def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
         vector, info = self.inner.begin(seed, options)
         self.history.episodes += 1
+        settings = self._record(vector, 0.0, info)
         if not self.core.resumed:
-            self.played = []
-        self._record(vector, 0.0, info)
+            self.played = [(0, settings)]
         return vector, info
 
     def before_solver(self, action: list[float]) -> None:

@@ -39,10 +39,7 @@ class LocalRewards:
 
 def nearest_agents(engine: SWMMEngine) -> dict[str, set[str]]:
     """Return, for each node, the agents whose upstream node is the fewest links away."""
-    neighbours = defaultdict(list)
-    for link in engine.network.links:
-        neighbours[link.upstream].append(link.downstream)
-        neighbours[link.downstream].append(link.upstream)
+    neighbours = engine.network.neighbours()
     nearest: dict[str, set[str]] = {}
     frontier = [(agent.upstream.id, {name}) for name, agent in engine.agents.items()]
     while frontier:

@@ -44,10 +44,10 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
         self._scalers = [x for x in layers(env) if isinstance(x, ScaleReward)][::-1]
         self.agents: list[str] = []
         self._observations: ByAgent = {}
-        self._local: LocalRewards | None = None
+        self.local: LocalRewards | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"agents": [], "_observations": {}, "_local": None}
+        return vars(self) | {"agents": [], "_observations": {}, "local": None}
 
     def observation_space(self, agent: str) -> gym.Space:
         return self.observation_spaces[agent]
@@ -61,8 +61,8 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
         self._observations, info = self.env.reset(seed=seed, options=options)
         self.agents = self.possible_agents.copy()
         if self.local_reward:
-            self._local = self._local or LocalRewards(self.core_env)
-            self._local.panel.start()
+            self.local = self.local or LocalRewards(self.core_env)
+            self.local.panel.start()
         return dict(self._observations), {agent: info.copy() for agent in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
@@ -72,7 +72,7 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
             self.agents = []
         return (
             self._observations.copy(),
-            self._mix(float(reward), self._local) if self._local else dict.fromkeys(agents, reward),
+            self._mix(float(reward), self.local) if self.local else dict.fromkeys(agents, reward),
             dict.fromkeys(agents, terminated),
             dict.fromkeys(agents, truncated),
             {agent: info.copy() for agent in agents},

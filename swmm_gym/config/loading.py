@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Mapping
 from importlib import resources
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -94,5 +95,15 @@ def _resolve_paths(config: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         resolved["hotstart_file"] = None
     for key in PATH_KEYS:
         if isinstance(path := resolved.get(key), str | os.PathLike):
-            resolved[key] = str(folder / Path(os.fspath(path).replace("\\", "/")).expanduser())
+            resolved[key] = str(_resolve(os.fspath(path), folder))
     return resolved
+
+
+def _resolve(path: str, folder: Path) -> Path:
+    """`package://name/file` is a file of an installed package."""
+    if not path.startswith("package://"):
+        return folder / Path(path.replace("\\", "/")).expanduser()
+    package, _, inside = path.removeprefix("package://").partition("/")
+    if not (package.isidentifier() and (spec := find_spec(package)) and spec.origin):
+        raise ConfigError(f"{path} needs the package {package}: pip install {package}")
+    return Path(spec.origin).parent / inside

@@ -12,6 +12,7 @@ import pyswmm
 
 from swmm_gym.config import Config, merge, parse_config
 from swmm_gym.engine.agents import find_agents
+from swmm_gym.engine.child import can_fork
 from swmm_gym.engine.meters import SETTING, Meter, connect
 from swmm_gym.engine.run import Run
 from swmm_gym.engine.statistics import system_statistics
@@ -49,7 +50,8 @@ class SWMMEngine:
         self.inp = working_copy(self.model.source, [link.id for link in self.owned])
         self.targets: list[float] = []  # the settings asked of the owned links, in agent order
         self.settings: list[float] = []  # those that they have
-        self.journal: list[tuple[int, list[float]]] | None = None  # set it to log every step
+        # Where a process cannot fork, the way back to an earlier moment is to replay the steps.
+        self._journal: list[tuple[int, list[float]]] | None = None
         self.elapsed = 0
         self.ended = False
         self._run: Run | None = None
@@ -90,8 +92,7 @@ class SWMMEngine:
         self.settings = [run.api.swmm_getValue(SETTING, index) for index in self._indexes]
         self.targets = self.settings
         self.elapsed, self.ended = 0, False
-        if self.journal is not None:
-            self.journal = []
+        self._journal = None if can_fork() else []
 
     def close(self) -> None:
         if self._run:
@@ -121,11 +122,22 @@ class SWMMEngine:
 
     def advance(self, seconds: int) -> None:
         """`step` without its checks, for a caller that has made them."""
-        if self.journal is not None:
-            self.journal.append((seconds, self.targets))
+        if self._journal is not None:
+            self._journal.append((seconds, self.targets))
         if self._slow and not (seconds := self._move_slow_gates(seconds)):
             return
         self._stride(self.targets, seconds)
+
+    def rewind(self, elapsed: int) -> None:
+        """Return to an earlier time of this episode, exactly, by replaying it."""
+        journal = self._journal
+        assert journal is not None, "only an engine that cannot fork keeps a journal"
+        self.reset()
+        for seconds, targets in journal:
+            if self.elapsed >= elapsed:
+                break
+            self.targets = targets
+            self.advance(seconds)
 
     def is_ended(self) -> bool:
         return self.ended

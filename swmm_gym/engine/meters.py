@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from swmm_gym.engine.run import Run
 from swmm_gym.model.network import Link, Node, Pollutant
-from swmm_gym.model.units import Units
+from swmm_gym.model.units import UNITS, Units
 
 SETTING = 407
 # quantity: (code of swmm_getValue, dimension)
@@ -31,6 +31,7 @@ _COUNTERS = {
     "pump_energy": ("swmm_getPumpStats", 5, "none"),
 }
 _LINK_VOLUME, _NODE_QUALITY, _POLLUTANTS = 2, 0, 4
+_PUMP_STARTS_OFFSET = 64  # bytes
 Statistics = ctypes.c_double * 32  # room for the largest of the solver's structs
 
 
@@ -62,13 +63,16 @@ def connect(meter: Meter, run: Run, units: Units) -> tuple[Callable[[], float], 
         measure = "node_volume" if element.full_volume else "node_depth"
         read, factor = connect(Meter(measure, element), run, units)
         return read, factor / (element.full_volume or element.full_depth)
+    if quantity == "pump_starts":
+        return partial(_pump_starts, run.api, element.index), 1.0
     if quantity == "link_volume":
         return partial(_link_volume, run.api, element.index), units.volume
     assert pollutant is not None
     if quantity == "node_concentration":
         return partial(_concentration, run.api, element.index, pollutant.index), 1.0
-    if pollutant.unit.startswith("#"):  # the solver gives counts as logarithms
-        return lambda: 10 ** _load(run.api, element.index, pollutant.index) - 1, 1.0
+    if pollutant.unit.startswith("#"):  # as the logarithm of count per litre times ft³
+        litres = UNITS["CFS"].volume * 1000
+        return lambda: 10 ** _load(run.api, element.index, pollutant.index) - 1, litres
     return partial(_load, run.api, element.index, pollutant.index), units.mass
 
 
@@ -94,6 +98,12 @@ def _link_volume(api: ctypes.PyDLL, link: int) -> float:
     volume = ctypes.c_double()
     api.swmm_getLinkResult(link, _LINK_VOLUME, ctypes.byref(volume))
     return volume.value
+
+
+def _pump_starts(api: ctypes.PyDLL, pump: int) -> float:
+    statistics = Statistics()
+    api.swmm_getPumpStats(pump, statistics)
+    return ctypes.c_int.from_buffer(statistics, _PUMP_STARTS_OFFSET).value
 
 
 def _concentration(api: ctypes.PyDLL, node: int, pollutant: int) -> float:

@@ -2,6 +2,7 @@
 
 import copy
 import zlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import gymnasium as gym
@@ -216,6 +217,27 @@ class SWMMEnv(Stage, gym.Env):
 
         runtime.frames = runtime.frames or Frames(self.engine, window=self.render_mode == "human")
         return runtime.frames.draw()
+
+    def bookmark(self) -> Callable[[], None]:
+        """Return a function that brings this env, without its wrappers, back to this moment."""
+        runtime, steps, elapsed = self._runtime, self.steps, self.engine.elapsed
+        readings = runtime.panel.before, runtime.panel.now
+        latest = runtime.status, runtime.observation, runtime.last_reward
+        memories = copy.deepcopy(
+            (runtime.observer.custom, getattr(runtime.reward, "function", None))
+        )
+
+        def go_back() -> None:
+            runtime.engine.rewind(elapsed)
+            runtime.panel.start()
+            runtime.panel.before, runtime.panel.now = readings
+            runtime.status, runtime.observation, runtime.last_reward = latest
+            runtime.observer.custom, function = copy.deepcopy(memories)
+            if isinstance(runtime.reward, UsersReward):
+                runtime.reward.function = function
+            self.steps = steps
+
+        return go_back
 
     def close(self) -> None:
         runtime = self._runtime

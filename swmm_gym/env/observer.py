@@ -24,7 +24,7 @@ class Observer:
         self.gage = (
             config.obs_raingage and network.gages.find(config.obs_raingage, "obs_raingage").id
         )
-        self._custom: list[tuple[Any, Agent]] = []
+        self.custom: list[tuple[Any, Agent]] = []
         self.columns = {
             name: tuple(self._columns(_features(config, agent), agent))
             for name, agent in panel.engine.agents.items()
@@ -47,7 +47,7 @@ class Observer:
         self._pick = itemgetter(*positions, 0, 0)  # padded, so that it always returns a tuple
 
     def reset(self) -> None:
-        for feature, _ in self._custom:
+        for feature, _ in self.custom:
             if hasattr(feature, "reset"):
                 feature.reset()
 
@@ -56,7 +56,7 @@ class Observer:
         values = []
         for derive in self._derived:
             values.append(derive(before, now))
-        for feature, agent in self._custom:
+        for feature, agent in self.custom:
             values += _read_custom(feature, self._engine, agent)
         return np.fromiter(self._pick(values + now), np.float32, self._size)
 
@@ -65,7 +65,7 @@ class Observer:
             if isinstance(feature, str):
                 yield column(feature, agent, self._engine.network, self.gage)
                 continue
-            self._custom.append((copy.deepcopy(feature), agent))
+            self.custom.append((copy.deepcopy(feature), agent))
             box: Any = gym.spaces.flatten_space(feature.space)
             for i, bounds in enumerate(zip(box.low.tolist(), box.high.tolist())):
                 name = _name(feature) + (f"_{i}" if box.low.size > 1 else "")

@@ -58,14 +58,14 @@ class WeightedReward:
 
 class UsersReward:
     def __init__(self, function: Any, engine: SWMMEngine, config: dict[str, Any]) -> None:
-        self._function, self._engine, self._config = copy.deepcopy(function), engine, config
+        self.function, self._engine, self._config = copy.deepcopy(function), engine, config
 
     def reset(self, info: dict[str, float]) -> None:
-        if hasattr(self._function, "reset"):
-            self._function.reset()
+        if hasattr(self.function, "reset"):
+            self.function.reset()
 
     def __call__(self, info: dict[str, float]) -> float:
-        reward = self._function(self._engine, self._config)
+        reward = self.function(self._engine, self._config)
         if not hasattr(reward, "__float__") or not math.isfinite(reward):
             raise ValueError(f"reward_fn must return a finite number, not {reward!r}")
         return float(reward)

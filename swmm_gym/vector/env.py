@@ -1,6 +1,5 @@
 """The vector env behind `gym.make_vec`."""
 
-import copy
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
@@ -29,6 +28,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
     Results are bit-identical to those of separate envs with the same seeds.
     """
 
+    closed = True  # until it is built, or Gymnasium would close one that was refused
     _ready: bool  # whether every env can step
 
     def __init__(
@@ -90,7 +90,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             except Exception as error:
                 raise _named(error, i) from error
             infos = self._add_info(infos, self._outcomes[i][4], i)
-        self._ready = True
+        self._ready, self.closed = True, False
         return self._observations([outcome[0] for outcome in self._outcomes]), infos
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -143,7 +143,8 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             env.close()
 
     def _start_afresh(self) -> None:
-        self._crew, self._ready = Crew(self._threads, self.num_envs), False
+        self._crew = Crew(self._threads, self.num_envs)
+        self._ready = self.closed = False
         self._outcomes: list[Any] = [None] * self.num_envs
         self._finals: dict[int, Info] = {}
 
@@ -194,10 +195,8 @@ def _with_masks(keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _named(error: BaseException, env: int) -> BaseException:
-    """Return an error of the same type whose message names the env."""
+    """Return an error whose message names the env, of the same type if that can be built."""
     try:
-        named = copy.copy(error)
-        named.args = (f"env {env}: {error}",)
-    except TypeError:  # it cannot be rebuilt from its arguments
+        return type(error)(f"env {env}: {error}")
+    except TypeError:
         return RuntimeError(f"env {env}: {error!r}")
-    return named

@@ -1,0 +1,141 @@
+"""The commands. Each loads what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swmm_gym.errors import ConfigError, SolverError
+
+app = typer.Typer(
+    help="Any EPA SWMM model as a reinforcement-learning environment.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Config = Annotated[str, typer.Argument(help="A .inp file, a .yaml file, or a bundled name.")]
+Seed = Annotated[int, typer.Option(min=0)]
+POLICY_HELP = (
+    "model, open, random, static, efd or mpc; settings such as 0.4 or A=0.2,B=0.7; "
+    "a folder written by train; or module:callable."
+)
+
+
+@app.command()
+def init(
+    model: Annotated[Path, typer.Argument(help="The .inp file.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Default: the model's name, as .yaml, here.")
+    ] = None,
+    calibrate: Annotated[bool, typer.Option(help="Measure scales on sample episodes.")] = False,
+) -> None:
+    """Write a commented config for a model. Overwrites nothing."""
+    from swmm_gym.cli.starter import write_starter
+
+    out = out or Path(model.with_suffix(".yaml").name)
+    write_starter(model, out, calibrate)
+    print(f"Wrote {out}. Try: swmm-gym run {out}")
+
+
+@app.command()
+def run(
+    config: Config,
+    episodes: Annotated[int, typer.Option(min=1)] = 1,
+    constant: Annotated[float | None, typer.Option(min=0, max=1, help="Hold this setting.")] = None,
+    interactive: Annotated[bool, typer.Option(help="Type the settings yourself.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Play episodes, with random settings unless told otherwise, and sum them up."""
+    from swmm_gym.cli.play import play_episodes
+
+    if interactive and constant is not None:
+        raise ConfigError("--constant and --interactive exclude each other")
+    play_episodes(config, episodes, constant, interactive, seed)
+
+
+@app.command()
+def evaluate(
+    config: Config,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{POLICY_HELP} Repeat it. Default: all baselines but mpc."),
+    ] = None,
+    episodes: Annotated[int, typer.Option(min=1, help="Storms for each policy.")] = 20,
+    json: Annotated[Path | None, typer.Option(help="Write all figures here.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    tune: Annotated[
+        int | None,
+        typer.Option(min=0, help="Train episodes for tuning efd. Default: what is quick."),
+    ] = None,
+    split: Annotated[str, typer.Option(help="test or train.")] = "test",
+    seed: Seed = 0,
+) -> None:
+    """Compare policies with the model's own control, on the same test storms."""
+    from swmm_gym.cli.terminal import print_comparison
+    from swmm_gym.evaluation import compare
+
+    _check_output(json, (".json",))
+    _check_output(report, (".html", ".htm"))
+    policies = policy or ["model", "open", "random", "static", "efd"]
+    results = compare.evaluate(config, policies, episodes, seed=seed, tune=tune, split=split)
+    print_comparison(results)
+    for path, write in ((json, results.to_json), (report, results.to_html)):
+        if path:
+            write(path)
+            print(f"Wrote {path}")
+
+
+@app.command()
+def train(
+    config: Config,
+    out: Annotated[Path, typer.Option(help="A new folder, or that of a run to resume.")],
+    minutes: Annotated[float | None, typer.Option(help="Default: 5, unless --steps.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1)] = None,
+    seed: Seed = 0,
+    backend: Annotated[str, typer.Option(help="sb3 for PPO, or rllib for MAPPO.")] = "sb3",
+    address: Annotated[str | None, typer.Option(help="A running Ray cluster to use.")] = None,
+) -> None:
+    """Train a policy. Run the same command again to resume after an interruption."""
+    from swmm_gym.cli.terminal import print_training
+    from swmm_gym.training import loop
+
+    manifest = loop.train(
+        config, out, minutes=minutes, steps=steps, seed=seed, backend=backend, address=address
+    )
+    print_training(manifest)
+    print(f"Wrote {out}. Try: swmm-gym evaluate {config} --policy {out} --policy efd")
+
+
+@app.command()
+def export(
+    config: Config,
+    policy: Annotated[str, typer.Option(help=POLICY_HELP)],
+    out: Annotated[Path, typer.Option(help="The new .inp file.")],
+    storm: Annotated[int, typer.Option(min=0, help="Its number in the test split.")] = 0,
+) -> None:
+    """Write one episode as a .inp file that SWMM replays by itself."""
+    from swmm_gym.cli.play import export_storm
+
+    _check_output(out, ())
+    export_storm(config, policy, storm, out)
+    print(f"Wrote {out}")
+
+
+def _check_output(path: Path | None, replaceable: tuple[str, ...]) -> None:
+    """Fail before the work and not after it, and never let a slip replace a model or a config."""
+    if path and not path.parent.is_dir():
+        raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
+    if path and path.exists() and (path.is_dir() or path.suffix.lower() not in replaceable):
+        raise ConfigError(f"{path} exists already: choose another name")
+
+
+def main() -> None:
+    try:
+        app()
+    except OSError as error:
+        sys.exit(
+            "Error: " + ": ".join(filter(None, (error.strerror or str(error), error.filename)))
+        )
+    except (ValueError, SolverError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,94 @@
+"""The `run` and `export` commands."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.cli.terminal import print_table
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.progress import progress_bars
+from swmm_gym.stack import make_stack
+
+_TOTALS = {
+    "rainfall_depth": "rain mm",
+    "flooding_volume": "flooding m³",
+    "outflow_volume": "outflow m³",
+    "pump_energy": "energy kWh",
+}
+_PROMPT = "settings (one for all, or one each; Enter keeps them; q quits)> "
+
+
+def play_episodes(
+    config: str, episodes: int, constant: float | None, interactive: bool, seed: int
+) -> None:
+    plain = dict.fromkeys(("action_space", "normalize_action_space", "history"))
+    rng, rows = np.random.default_rng(seed), []
+    with (
+        make_stack(config, "ansi", **plain, flatten=True) as env,
+        progress_bars(not interactive) as bars,
+    ):
+        low, high, core = env.actions.low, env.actions.high, env.unwrapped
+        actions: Iterator[Any] = (rng.uniform(low, high) for _ in repeat(None))
+        if interactive or constant is not None:
+            actions = _typed(env) if interactive else repeat(np.full(len(low), constant))
+        task = bars.add_task("Playing", total=episodes)
+        for episode in range(episodes):
+            env.reset(seed=seed + episode)
+            steps = min(
+                math.ceil(core.engine.episode.seconds / core.step_seconds),
+                core.max_steps or math.inf,
+            )
+            totals: Counter[str] = Counter()
+            while core.running and (action := next(actions, None)) is not None:
+                totals.update(env.step(action)[4] | {"return": core.get_reward()})
+                bars.update(task, completed=episode + core.steps / steps)
+            figures = [
+                core.engine.elapsed / 3600,
+                totals["return"],
+                *(totals[key] for key in _TOTALS),
+            ]
+            figures.append(core.engine.get_system_stats()["routing"]["routing_error"])
+            rows.append([str(episode), str(core.steps), *(f"{x:z,.1f}" for x in figures)])
+            if core.running:  # the user quit
+                break
+    print_table(
+        ["episode", "steps", "hours", "return", *_TOTALS.values(), "continuity error %"], rows
+    )
+
+
+def _typed(env: Any) -> Iterator[np.ndarray]:
+    settings = np.array(env.actions.high)
+    while True:
+        print(env.render())
+        try:
+            words = input(_PROMPT).replace(", ", " ").split()
+        except EOFError:
+            return
+        if words[:1] in (["q"], ["quit"]):
+            return
+        try:
+            typed = np.broadcast_to(np.array(words or settings, float), settings.shape)
+            if not ((typed >= 0) & (typed <= 1)).all():
+                raise ValueError
+        except ValueError:
+            print(f"Type 1 or {len(settings)} numbers from 0 to 1, such as 0.5.")
+        else:
+            yield (settings := typed)
+
+
+def export_storm(config: str, policy: str, storm: int, out: Path) -> None:
+    from swmm_gym.evaluation.export import export_episode
+    from swmm_gym.evaluation.indicators import play_on
+    from swmm_gym.evaluation.policies import contender
+    from swmm_gym.evaluation.tuning import Tuner, default_budget
+
+    scenario = Scenario.load(config, split="test")
+    player = contender(policy, scenario, Tuner(scenario, default_budget(scenario)))
+    with make_stack(player.scenario, history=True) as env:
+        play_on(env, player, storm, seed=storm)
+        export_episode(env, out)

@@ -1,0 +1,38 @@
+"""The `init` command: a first config for a model."""
+
+import json
+import os
+from pathlib import Path
+
+import jinja2
+import yaml
+
+from swmm_gym.env.core import SWMMEnv
+from swmm_gym.errors import ConfigError
+from swmm_gym.training.calibration import calibrate
+
+
+def write_starter(model: Path, out: Path, measure: bool) -> None:
+    if out.exists():
+        raise ConfigError(f"{out} exists already: choose another name with --out")
+    with SWMMEnv({"inp_file": model}) as env:
+        network, agents = env.engine.network, list(env.engine.agents.values())
+        normalization = measure and {"normalization": calibrate(env.scenario)}
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+    same_drive = model.resolve().drive == out.resolve().drive
+    path = os.path.relpath(model.resolve(), out.resolve().parent) if same_drive else model.resolve()
+    text = templates.get_template("starter.yaml.jinja").render(
+        inp_file=Path(path).as_posix(),
+        agents=agents,
+        outfall=next((node.id for node in network.nodes if node.kind == "outfall"), "OUTFALL"),
+        has_rain=bool(network.gages),
+        normalization=normalization
+        and yaml.safe_dump(
+            normalization, sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+    )
+    with out.open("x", encoding="utf-8") as file:
+        file.write(text)

@@ -1,0 +1,57 @@
+"""Tables for the terminal. Cells are `Text`, so that brackets in an id are not taken for markup."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from swmm_gym.evaluation.results import Results
+
+_VERDICT_STYLES = {"better": "green", "worse": "red", "": "dim"}
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for number, heading in enumerate(headings):
+        table.add_column(Text(heading), justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def print_comparison(results: "Results") -> None:
+    from swmm_gym.evaluation.table import comparison_table
+
+    print(f"Means over {len(results.storms)} storm(s); under each, the change against model (95%).")
+    rows = (
+        [
+            heading,
+            *(
+                Text.assemble(
+                    c.value, "\n" if c.change else "", (c.change, _VERDICT_STYLES[c.verdict])
+                )
+                for c in cells.values()
+            ),
+        ]
+        for heading, cells in comparison_table(results).items()
+    )
+    print_table(["", *results.played], rows)
+    for caveat in results.caveats:
+        print(f"Note: {caveat}")
+
+
+def print_training(manifest: Mapping[str, Any]) -> None:
+    print(f"Trained for {manifest['steps']:,} steps in {manifest['seconds']:.0f} s.")
+    scores = manifest["baselines"] | {
+        "learned": max(point["return"] for point in manifest["curve"])
+    }
+    print_table(
+        ["policy", "validation return"], ([name, f"{x:,.6g}"] for name, x in scores.items())
+    )

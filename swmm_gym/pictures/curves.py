@@ -1,0 +1,30 @@
+"""Learning curves beside the baselines."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from swmm_gym.files import write_atomically
+from swmm_gym.pictures.style import INK, colour, house_style, png
+
+
+def draw_curves(axes: Axes, manifests: Sequence[Mapping[str, Any]], label: str = "learned") -> None:
+    """Draw each run's validation cost, and the first run's baselines."""
+    for number, (name, score) in enumerate(manifests[0]["baselines"].items()):
+        axes.axhline(-score, color=colour(number), linestyle="--", linewidth=1.2, label=name)
+    for number, manifest in enumerate(manifests):
+        steps = [point["steps"] / 1000 for point in manifest["curve"]]
+        costs = [-point["return"] for point in manifest["curve"]]
+        axes.plot(steps, costs, ".-", color=INK, linewidth=1, label=None if number else label)
+    axes.set(xlabel="thousand steps", ylabel="cost on validation storms")
+
+
+def save_learning_curve(manifest: Mapping[str, Any], path: Path) -> None:
+    with house_style():
+        figure = Figure((6.5, 3.6))
+        draw_curves(figure.add_subplot(), [manifest])
+        figure.legend(loc="outside right upper")
+        write_atomically(path, png(figure))

@@ -1,0 +1,61 @@
+"""Making any config fit for a learner: features, scales and action range."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from swmm_gym.engine.agents import Agent
+from swmm_gym.env.core import SWMMEnv
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError
+from swmm_gym.training.calibration import calibrate
+
+_MOST_EXTRA = 8  # of each sort, so that a large model does not swamp its agents
+_CLIP = 10
+_RETURN_STEPS = 10  # costs come in runs of about this many steps; values should be near 1
+
+
+def for_training(scenario: Scenario) -> Scenario:
+    """Return the scenario as trainers get it. What the config says about scales is kept."""
+    config = scenario.config
+    if config.watch_only or config.action_space.type == "discrete":
+        raise ConfigError("train needs continuous actions: remove watch_only or action_space")
+    with SWMMEnv(scenario) as env:
+        columns = env.observations.all_columns
+        if any(column.source is None for column in columns):
+            raise ConfigError("train cannot store features that are Python objects")
+        agents = {name: _agent(agent, env) for name, agent in env.engine.agents.items()}
+    scenario = Scenario.load(scenario, agents=agents, split="train")
+    measured = calibrate(scenario)
+    measured["reward"]["std"] *= _RETURN_STEPS
+    given = config.normalization.model_dump(exclude_unset=True)
+    if given.keys() & {"obs", "agents"} or given.get("method") == "minmax":
+        measured = {"reward": measured["reward"]}
+    given = {key: value for key, value in given.items() if (key, value) != ("method", "running")}
+    normalization = {"clip": _CLIP} | measured | given
+    return Scenario.load(
+        scenario, normalization=normalization, normalize_action_space=True, flatten=True
+    )
+
+
+def _agent(agent: Agent, env: SWMMEnv) -> dict[str, Any]:
+    settings = {"link_id": agent.link.id, "low": agent.low, "high": agent.high}
+    settings |= {"upstream_node": agent.upstream.id, "downstream_node": agent.downstream.id}
+    features, config = env.feature_names[agent.name], env.scenario.config
+    chosen = config.observations or (config.agents and config.agents[agent.name].observations)
+    if not chosen:
+        features = list(dict.fromkeys([*features, *_helpful(env)]))
+    return settings | {"observations": features}
+
+
+def _helpful(env: SWMMEnv) -> Iterator[str]:
+    """Measurements that show what is coming, and how close the reward's limits are."""
+    config, network = env.scenario.config, env.engine.network
+    yield from ("upstream_inflow", "downstream_inflow", "flow", "total_flooding")
+    sorts = (
+        [f"node_inflow:{node}" for node in config.inflow_limits],
+        [f"link_flow:{link}" for link in config.flow_limits],
+        [f"node_depth:{node}" for node in config.target_levels],
+        [f"rainfall:{gage.id}" for gage in network.gages if 0 < gage.share < 1],
+    )
+    for features in sorts:
+        yield from features[:_MOST_EXTRA]

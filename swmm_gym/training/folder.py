@@ -1,0 +1,113 @@
+"""The folder that a training run writes, and that evaluation reads."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import yaml
+
+from swmm_gym import __version__
+from swmm_gym.config.yaml_file import read_yaml
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError
+from swmm_gym.files import read_bytes, read_stored, write_atomically
+from swmm_gym.stack import make_stack
+from swmm_gym.training.actor import Actor
+
+FORMAT = 1
+# The keys that training sets, and that the policy therefore needs wherever it plays.
+INTERFACE = ("agents", "normalization", "normalize_action_space", "flatten")
+
+
+def spaces_of(scenario: Scenario) -> dict[str, Any]:
+    """Describe what a policy sees and steers, in a form that can be stored and compared."""
+    with make_stack(scenario) as env:
+        described = {
+            f"agent {name}": {
+                "link": agent.link.id,
+                "bounds": [agent.low, agent.high],
+                "features": env.feature_names[name],
+            }
+            for name, agent in env.unwrapped.engine.agents.items()
+        }
+        actions = {"actions": scenario.config.action_space.type}
+        return described | actions | {"decision_interval": env.unwrapped.step_seconds}
+
+
+class TrainingFolder:
+    """`policy.json` (format, spaces, progress), `actor.npz`, `config.yaml` and `checkpoint`.
+
+    Each file is replaced in one move, and `policy.json` last.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+
+    @property
+    def started(self) -> bool:
+        return (self.path / "policy.json").is_file()
+
+    def manifest(self) -> dict[str, Any]:
+        if not self.started:
+            raise ConfigError(f"{self.path} holds no trained policy: it has no policy.json")
+        return read_stored(self.path / "policy.json", FORMAT, ("spaces", "curve"))
+
+    def actor(self) -> Actor:
+        try:
+            return Actor.from_bytes(read_bytes(self.path / "actor.npz"))
+        except (ValueError, KeyError, EOFError, BadZipFile):
+            raise ConfigError(f"{self.path / 'actor.npz'} is damaged") from None
+
+    def checkpoint(self) -> bytes | None:
+        path = self.path / "checkpoint"
+        return read_bytes(path) if path.exists() else None
+
+    def fitted_to(self, scenario: Scenario) -> Scenario:
+        """Return `scenario` with this policy's features and scales, if their spaces match."""
+        trained, offered = self.manifest()["spaces"], spaces_of(scenario)
+        for key in {**trained, **offered}:
+            if trained.get(key) != offered.get(key):
+                raise ConfigError(
+                    f"the spaces of the policy in {self.path} don't match this config. {key}: "
+                    f"{trained.get(key, 'none')} in training, {offered.get(key, 'none')} here"
+                )
+        stored = read_yaml(self.path / "config.yaml")
+        return Scenario.load(scenario, **{key: stored.get(key) for key in INTERFACE})
+
+    def save_config(self, scenario: Scenario) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.path / "config.yaml", to_yaml(scenario).encode())
+
+    def save(self, manifest: dict[str, Any], actor: Actor | None, checkpoint: bytes | None) -> None:
+        if checkpoint:
+            write_atomically(self.path / "checkpoint", checkpoint)
+        if actor:
+            write_atomically(self.path / "actor.npz", actor.to_bytes())
+        stamped = {"format": FORMAT, "swmm_gym": __version__} | manifest
+        write_atomically(self.path / "policy.json", json.dumps(stamped, indent=1).encode())
+
+
+def to_yaml(scenario: Scenario) -> str:
+    """Return a config's text. A reward that is a Python object cannot be stored, and is left out."""
+    plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def load_policy(
+    path: str | os.PathLike[str], config: Any = None, **overrides: Any
+) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
+    """Return an env with a trained policy's features and scales, and the policy.
+
+    `config` defaults to the one it was trained on; another must have the same spaces.
+    """
+    folder = TrainingFolder(path)
+    folder.manifest()
+    render_mode = overrides.pop("render_mode", None)
+    scenario = Scenario.load(folder.path / "config.yaml" if config is None else config, **overrides)
+    return make_stack(
+        scenario if config is None else folder.fitted_to(scenario), render_mode
+    ), folder.actor()

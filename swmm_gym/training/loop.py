@@ -1,0 +1,147 @@
+"""The training run: a budget, validation, checkpoints and resuming."""
+
+import hashlib
+import os
+import time
+from contextlib import closing
+from importlib.util import find_spec
+from typing import Any
+
+from swmm_gym.config import ConfigSource
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.pictures.curves import save_learning_curve
+from swmm_gym.progress import progress_bars
+from swmm_gym.training.defaults import for_training
+from swmm_gym.training.folder import TrainingFolder, spaces_of, to_yaml
+from swmm_gym.training.learner import Learner
+from swmm_gym.training.validation import Validation
+
+BACKENDS = {"sb3": "stable_baselines3", "rllib": "ray"}  # each is also the name of an extra
+DEFAULT_MINUTES = 5
+_CHECKPOINTS = 20  # over the budget
+_LONGEST_UNSAVED = 60  # s
+
+
+def train(
+    config: ConfigSource | Scenario,
+    out: str | os.PathLike[str],
+    *,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    backend: str = "sb3",
+    address: str | None = None,
+    progress: bool = True,
+    **overrides: Any,
+) -> dict[str, Any]:
+    """Train a policy into the folder `out`, or resume the run there, and return its manifest.
+
+    The budget is `minutes` or `steps`, whichever ends first, over all sittings; only a run limited
+    by `steps` alone is reproducible. The folder keeps the policy that validated best.
+    """
+    _check(backend, address, minutes, steps)
+    base, folder = Scenario.load(config, **overrides), TrainingFolder(out)
+    identity = {"backend": backend, "seed": seed}
+    identity["config_digest"] = hashlib.sha256(to_yaml(base).encode()).hexdigest()
+    with progress_bars(progress) as bars:
+        task = bars.add_task("Measuring scales and baselines", total=None)
+        manifest = (_resumed if folder.started else _started)(folder, base, identity)
+        if minutes or steps or "budget" not in manifest:
+            manifest["budget"] = {
+                "minutes": minutes or (None if steps else DEFAULT_MINUTES),
+                "steps": steps,
+            }
+        scenario = Scenario.load(folder.fitted_to(base), split="train")
+        if _spent(manifest) >= 1:
+            return manifest
+        # A resumed run must not meet the storms of its first sitting again.
+        learner = _learner(backend, scenario, seed * 1000 + manifest["steps"], folder, address)
+        with closing(learner), closing(Validation(scenario)) as validation:
+            while _spent(manifest) < 1:
+                _train_a_while(learner, manifest, lambda x: bars.update(task, completed=x, total=1))
+                best = _checkpoint(learner, validation, folder, manifest)
+                bars.update(
+                    task, description=f"{manifest['steps']:,} steps, best return {best:.4g}"
+                )
+    return manifest
+
+
+def _check(backend: str, address: str | None, minutes: float | None, steps: int | None) -> None:
+    if backend not in BACKENDS:
+        raise ConfigError(unknown("backend", backend, BACKENDS))
+    if not find_spec(BACKENDS[backend]):
+        raise ConfigError(
+            f'the {backend} backend is not installed: pip install "swmm_gym[{backend}]"'
+        )
+    if address and backend != "rllib":
+        raise ConfigError("an address needs the rllib backend")
+    if any(limit is not None and not limit > 0 for limit in (minutes, steps)):
+        raise ConfigError("minutes and steps must be above 0")
+
+
+def _started(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
+    if folder.path.exists() and any(folder.path.iterdir()):
+        raise ConfigError(f"{folder.path} holds other files: choose a new or empty folder")
+    scenario = for_training(base)
+    with closing(Validation(scenario)) as validation:
+        baselines = validation.baselines()
+    manifest = identity | {"spaces": spaces_of(base), "baselines": baselines}
+    manifest |= {"steps": 0, "seconds": 0.0, "curve": []}
+    folder.save_config(scenario)
+    folder.save(manifest, None, None)
+    return manifest
+
+
+def _resumed(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
+    manifest = folder.manifest()
+    for key, value in identity.items():
+        if manifest[key] != value:
+            what = key.removesuffix("_digest")
+            raise ConfigError(f"{folder.path} holds a run with another {what}: choose a new folder")
+    return manifest
+
+
+def _learner(
+    backend: str, scenario: Scenario, seed: int, folder: TrainingFolder, address: str | None
+) -> Learner:
+    if backend == "rllib":
+        from swmm_gym.training.mappo import MappoLearner
+
+        return MappoLearner(scenario, seed, folder.checkpoint(), address)
+    from swmm_gym.training.ppo import PpoLearner
+
+    return PpoLearner(scenario, seed, folder.checkpoint())
+
+
+def _spent(manifest: dict[str, Any]) -> float:
+    """Return the share of the budget that is used."""
+    minutes, steps = manifest["budget"]["minutes"], manifest["budget"]["steps"]
+    return max(
+        manifest["seconds"] / 60 / minutes if minutes else 0,
+        manifest["steps"] / steps if steps else 0,
+    )
+
+
+def _train_a_while(learner: Learner, manifest: dict[str, Any], show: Any) -> None:
+    until = min(_spent(manifest) + 1 / _CHECKPOINTS, 1)
+    save_by = manifest["seconds"] + _LONGEST_UNSAVED
+    while _spent(manifest) < until and manifest["seconds"] < save_by:
+        began = time.monotonic()
+        manifest["steps"] += learner.iterate(_spent(manifest))
+        manifest["seconds"] += time.monotonic() - began
+        show(_spent(manifest))
+
+
+def _checkpoint(
+    learner: Learner, validation: Validation, folder: TrainingFolder, manifest: dict[str, Any]
+) -> float:
+    """Validate and save, and return the best score so far."""
+    began, actor, curve = time.monotonic(), learner.actor(), manifest["curve"]
+    score = validation.score(actor)
+    manifest["seconds"] += time.monotonic() - began
+    curve.append({"steps": manifest["steps"], "seconds": manifest["seconds"], "return": score})
+    best = max(point["return"] for point in curve)
+    folder.save(manifest, actor if score == best else None, learner.checkpoint())
+    save_learning_curve(manifest, folder.path / "curve.png")
+    return best

@@ -1,0 +1,44 @@
+"""Scoring policies during training, on storms of the train split: the test split stays unseen."""
+
+from contextlib import closing
+
+import numpy as np
+
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.evaluation.feedback import FULLY_OPEN, Feedback, for_baselines, uniform
+from swmm_gym.evaluation.tuning import Tuner, default_budget
+from swmm_gym.training.actor import Actor
+from swmm_gym.vector.env import SWMMVectorEnv
+from swmm_gym.vector.rollout import returns
+
+STORMS = 48
+_FIRST = 10**6  # clear of the storms that the baselines are tuned on
+
+
+class Validation:
+    def __init__(self, scenario: Scenario) -> None:
+        normalization = scenario.plain_config["normalization"] | {"reward": None}
+        self._scenario = Scenario.load(scenario, normalization=normalization, flatten=True)
+        count = scenario.episodes.count("train")
+        self._storms = [(_FIRST + number) % count for number in range(min(STORMS, count))]
+        self._envs = SWMMVectorEnv(len(self._storms), self._scenario)
+
+    def score(self, actor: Actor) -> float:
+        """Return the mean unscaled return."""
+        return float(returns(self._envs, actor, self._storms).mean())
+
+    def baselines(self) -> dict[str, float]:
+        """Return the same for the baselines, tuned briefly."""
+        agents = list(self._envs.envs[0].core.engine.agents.values())
+        tuner = Tuner(self._scenario, default_budget(self._scenario) // 2)
+        parameters = dict.fromkeys(("model", "open"), uniform(FULLY_OPEN, len(agents)))
+        parameters |= {name: tuner.parameters(name) for name in ("static", "efd")}
+        scores = {}
+        for name, values in parameters.items():
+            scenario = for_baselines(self._scenario, watch_only=name == "model")
+            with closing(SWMMVectorEnv(len(self._storms), scenario)) as envs:
+                scores[name] = float(np.mean(returns(envs, Feedback(agents, values), self._storms)))
+        return scores
+
+    def close(self) -> None:
+        self._envs.close()
