@@ -139,7 +139,9 @@ def _parts(algorithm: PPO) -> tuple[MappoModule, torch.optim.Optimizer]:
 
 
 def _widths(scenario: Scenario) -> list[int]:
-    """Return the length of each agent's observation."""
+    """Check that the scenario suits MAPPO, and return the length of each agent's observation."""
+    if scenario.config.normalization.method == "running":
+        raise ConfigError("MAPPO needs fixed normalization: running statistics stay on the runners")
     with closing(make_stack(scenario)) as env:
         if scenario.config.watch_only or env.actions.physical or env.actions.discrete:
             raise ConfigError("MAPPO needs continuous actions, with normalize_action_space: true")

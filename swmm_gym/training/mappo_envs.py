@@ -17,6 +17,8 @@ class TwinEnvs(gym.vector.VectorWrapper):
     rewards take it out; they do not depend on an env's own actions, so the best policy is the same.
     """
 
+    env: SWMMVectorEnv
+
     def __init__(self, keys: dict[str, Any]) -> None:
         super().__init__(SWMMVectorEnv(keys["num_envs"], keys["scenario"], threads=1))
 
