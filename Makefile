@@ -20,7 +20,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
 
 results: .venv/.dev
-	$(BIN)/python -m benchmarks.results
+	.ci/loopback $(BIN)/python -m benchmarks.results
 
 soak: .venv/.dev
 	$(BIN)/python -m tests.soak

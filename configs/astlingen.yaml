@@ -23,5 +23,5 @@ observations:
 
 reward_fn: flooding_only
 
-storms: {depth_mm: [8, 20], duration_h: [2, 10], gage_spread: 0.4, gage_lag_h: 1, drain_h: 4}
+storms: {depth_mm: [5, 15], duration_h: [2, 10], gage_spread: 0.4, gage_lag_h: 1, drain_h: 4}
 random_start: true

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import chardet
+from bs4.dammit import UnicodeDammit
 
 from swmm_gym.errors import ConfigError
 
 MAX_MEGABYTES = 500
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
+# Strictest first. Statistical detectors misjudge a file that is all ASCII but for a few ids.
+ENCODINGS = ("utf-8", "gb2312", "cp1252", "gb18030")
 
 
 def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
@@ -25,9 +26,8 @@ def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Return the text of a file saved in any of `ENCODINGS`."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-    return data.decode(found["encoding"] or "utf-8", errors="replace")
+    """Return a file's text, by its byte-order mark or else the first of `ENCODINGS` that fits."""
+    return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -77,6 +77,7 @@ def test_spelling_of_the_file_changes_nothing(tmp_path, clean, spelling):
         ("cp1252", "Drossel_Süd", "Rückhaltebecken"),
         ("cp1252", "Vanne_Écluse", "Bassin_d\u2019été"),
         ("gbk", "闸门", "调蓄池"),
+        ("gbk", "泵", "Tank"),
         ("utf-8", "Задвижка", "调蓄池"),
         ("utf-16", "闸门", "Rückhaltebecken"),
     ],

@@ -72,7 +72,7 @@ class SWMMClient(MultiAgentEnv):
         self._python = env_args["python"]
         # -E and -P keep this Python's search path and the working folder's modules out.
         self._child: Any = subprocess.Popen(
-            [self._python, "-E", "-P", "-m", "swmm_gym.wrappers.marllib_server"],
+            [self._python, "-E", "-P", "-m", "swmm_gym.cli.marllib_server"],
             cwd=env_args["folder"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -30,18 +30,12 @@ def print_comparison(results: "Results") -> None:
     from swmm_gym.evaluation.table import comparison_table
 
     print(f"Means over {len(results.storms)} storm(s); under each, the change against model (95%).")
-    rows = (
-        [
-            heading,
-            *(
-                Text.assemble(
-                    c.value, "\n" if c.change else "", (c.change, _VERDICT_STYLES[c.verdict])
-                )
-                for c in cells.values()
-            ),
-        ]
-        for heading, cells in comparison_table(results).items()
-    )
+    rows: list[list[str | Text]] = []
+    for heading, cells in comparison_table(results).items():
+        rows.append([heading, *(cell.value for cell in cells.values())])
+        changes = [Text(cell.change, _VERDICT_STYLES[cell.verdict]) for cell in cells.values()]
+        if any(changes):
+            rows.append(["", *changes])
     print_table(["", *results.played], rows)
     for caveat in results.caveats:
         print(f"Note: {caveat}")

@@ -4,7 +4,7 @@ import ctypes
 import os
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +21,7 @@ from swmm_gym.model.source import Source
 from swmm_gym.model.working_copy import NOT_FOR_SOLVER
 
 _NO_REPORT = 7  # swmm_setValue: write no summary at the end
+_OWN_FILES = 5  # input, report, output, and the rainfall and RDII interfaces
 
 
 class Run:
@@ -31,6 +32,7 @@ class Run:
         self._inodes: set[tuple[int, int]] = set()
         self._days = ctypes.c_double()
         self._days_pointer = ctypes.byref(self._days)
+        _check_room(2 * (len(source.files) + _OWN_FILES))  # once for us, once for the solver
         scratch = new_scratch()
         try:
             self._open(inp.without(*NOT_FOR_SOLVER), source, scratch)
@@ -104,6 +106,17 @@ class Run:
             self._stride = parsing()(solver.api.swmm_stride)
         if "RAINFALL" in saved:
             self.rainfall_interface = Path(saved["RAINFALL"]).read_bytes()
+
+
+def _check_room(descriptors: int) -> None:
+    """Out of descriptors, the solver would blame the model."""
+    with ExitStack() as stack:
+        try:
+            for _ in range(descriptors):
+                stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        except OSError as error:
+            advice = "each running env holds three or more; close some, or raise `ulimit -n`"
+            raise OSError(error.errno, f"{error.strerror}: {advice}") from None
 
 
 def _start(solver: solvers.Solver, inp: str, report: str, output: str) -> pyswmm.Simulation:

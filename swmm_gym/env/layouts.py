@@ -50,7 +50,7 @@ class ActionLayout:
                 return values
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
-        if action is None and self.optional:
+        if self.optional and (action is None or (isinstance(action, dict) and not action)):
             return list(self.low)
         return self.unpack_batch(action, 1)[0]
 

@@ -95,10 +95,9 @@ def flood_maps(results: Results) -> Figure:
     for number, (policy, nodes) in enumerate(flooding.items(), start=1):
         axes = figure.add_subplot(rows, columns, number)
         drawn = NetworkMap(axes, results.scenario.model.network)
-        axes.scatter(*drawn.points.T, 12 * drawn.scale**2, INK, linewidths=0)
-        x, y = np.array([drawn.places[node] for node in nodes]).reshape(-1, 2).T
+        drawn.mark(drawn.points, s=12 * drawn.scale**2, color=INK)
         areas = np.array(list(nodes.values())) / largest * 700 * drawn.scale**0.5
-        axes.scatter(x, y, areas, FLOOD, alpha=0.6, linewidths=0, zorder=3)
+        drawn.mark([drawn.places[node] for node in nodes], s=areas, color=FLOOD, alpha=0.6)
         for node in list(nodes)[: 3 if drawn.scale == 1 else 1]:
             drawn.label(node, drawn.places[node])
         axes.set_title(f"{short(policy)}: {sum(nodes.values()):,.0f} m³")

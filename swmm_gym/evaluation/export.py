@@ -21,7 +21,7 @@ from swmm_gym.wrappers.history import RecordHistory
 
 _TITLE = (
     "An episode exported by swmm_gym. The swmm_gym rules replay the controller's settings.",
-    "The model's own actions on those links are replaced by PID 0 0 0, which does nothing.",
+    "They overrule the model's own actions on those links.",
 )
 
 
@@ -63,7 +63,8 @@ def _as_storm(engine: SWMMEngine, episode: Episode) -> Storm:
 
 
 def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[float]]]) -> Inp:
-    rules, series = [], []
+    rules: list[Row] = []
+    series: list[Row] = []
     priorities = [float(row.word(1)) for row in inp.rows("CONTROLS") if row.says(0, "PRIORITY")]
     for i, link in enumerate(engine.owned):
         name = f"swmm_gym_settings_{i}"
@@ -71,7 +72,7 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
             Row(("RULE", name)),
             Row(("IF", "SIMULATION", "TIME", ">=", "0")),
             Row(("THEN", link.kind.upper(), link.id, "SETTING", "=", "TIMESERIES", name)),
-            Row(("PRIORITY", f"{max(priorities, default=0) + 1:g}")),
+            Row(("PRIORITY", repr(2 * max([0.0, *priorities]) + 1))),
         ]
         steps = {time: settings[i] for time, settings in played}
         series += (Row((name, format_time(t), repr(x))) for t, x in _staircase(steps).items())
@@ -82,7 +83,8 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
 
 def _staircase(steps: dict[int, float]) -> dict[int, float]:
     """SWMM interpolates a series, so each setting is repeated a second before the next."""
-    points, held = {}, None
+    points: dict[int, float] = {}
+    held = None
     for time, setting in steps.items():
         if setting != held:
             points |= {time: setting} if held is None else {time - 1: held, time: setting}

@@ -19,9 +19,8 @@ def for_baselines(scenario: Scenario, **overrides: Any) -> Scenario:
     Faults of sensors and actuators stay, so that baselines meet what other policies meet.
     """
     config = scenario.config
-    agents = config.agents and {
-        name: agent.model_dump(exclude={"observations"}) for name, agent in config.agents.items()
-    }
+    listed = (config.agents or {}).items()
+    agents = {name: agent.model_dump(exclude={"observations"}) for name, agent in listed} or None
     depths = ["upstream_depth", "downstream_depth"]
     noise = {key: std for key, std in config.sensor_noise.items() if key in ("depth", *depths)}
     unused = ("observation_fn", "forecast", "normalization", "action_space", "local_reward")

@@ -105,7 +105,7 @@ def _predictive(parameters: np.ndarray, env: Any, seed: int) -> Policy:
 
 def _users(policy: Policy, env: Any, seed: int) -> Policy:
     """Each episode gets a fresh copy, so the order of episodes cannot matter."""
-    policy = policy() if isinstance(policy, type) else copy.deepcopy(policy)  # type: ignore[call-arg]
+    policy = policy() if isinstance(policy, type) else copy.deepcopy(policy)
     if hasattr(policy, "reset"):
         policy.reset()
     return policy

@@ -63,18 +63,14 @@ class Frames:
         for is_storage, marker, size in ((False, "o", 60), (True, "s", 260)):
             nodes = [n for n in network.nodes if n.kind != "outfall" and n.full_depth]
             nodes = [node for node in nodes if (node.kind == "storage") == is_storage]
-            x, y = np.array([drawn.places[node.id] for node in nodes]).reshape(-1, 2).T
-            marks = axes.scatter(
-                x, y, size * drawn.scale, np.zeros(len(x)), marker=marker, zorder=3
-            )
-            marks.set(
-                cmap=colormaps["Blues"], clim=(0, 1), edgecolor=INK, linewidth=0.6 * drawn.scale
-            )
+            places = [drawn.places[node.id] for node in nodes]
+            marks = drawn.mark(places, s=size * drawn.scale, marker=marker, zorder=3)
+            marks.set(array=np.zeros(len(nodes)), cmap=colormaps["Blues"], clim=(0, 1))
+            marks.set(edgecolor=INK, linewidth=0.6 * drawn.scale)
             self._levels.append((marks, [Meter("node_filling", node) for node in nodes]))
-        self._flooding = axes.scatter(*drawn.points.T, 0, FLOOD, alpha=0.55, linewidths=0, zorder=2)
-        agents = self._engine.agents.values()
-        middles = np.array([drawn.middle(agent.link.id) for agent in agents]).reshape(-1, 2)
-        axes.scatter(*middles.T, 45 * drawn.scale, _SETTING, marker="D", linewidths=0, zorder=4)
+        self._flooding = drawn.mark(drawn.points, s=0, color=FLOOD, alpha=0.55, zorder=2)
+        middles = [drawn.middle(agent.link.id) for agent in self._engine.agents.values()]
+        drawn.mark(middles, s=45 * drawn.scale, color=_SETTING, marker="D", zorder=4)
         named = [node for node in network.nodes if node.kind in ("storage", "outfall")]
         for node in named if len(named) <= _MOST_LABELS else []:
             drawn.label(node.id, drawn.places[node.id], above=node.kind == "storage")

@@ -1,8 +1,11 @@
 """The network, drawn on a pair of axes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
+from numpy.typing import ArrayLike
 
 from swmm_gym.model.network import Network
 from swmm_gym.pictures.layout import positions
@@ -28,11 +31,15 @@ class NetworkMap:
         self.links = LineCollection(list(self.paths.values()), colors=FAINT, zorder=1)
         self.links.set_linewidth(1.8 * self.scale**0.5)
         axes.add_collection(self.links)
-        outfalls = self.points[[node.kind == "outfall" for node in network.nodes]]
-        axes.scatter(*outfalls.T, s=70 * self.scale**0.5, marker="v", color=INK, linewidths=0)
+        outfalls = [self.places[node.id] for node in network.nodes if node.kind == "outfall"]
+        self.mark(outfalls, s=70 * self.scale**0.5, marker="v", color=INK)
         axes.margins(0.1)
         axes.set_aspect("equal", adjustable="datalim")
         axes.set_axis_off()
+
+    def mark(self, places: ArrayLike, **style: Any) -> PathCollection:
+        x, y = np.reshape(places, (-1, 2)).T
+        return self.axes.scatter(x, y, **{"linewidths": 0} | style)
 
     def middle(self, link: str) -> np.ndarray:
         path = self.paths[link]

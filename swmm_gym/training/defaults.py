@@ -11,7 +11,7 @@ from swmm_gym.training.calibration import calibrate
 
 _MOST_EXTRA = 8  # of each sort, so that a large model does not swamp its agents
 _CLIP = 10
-_RETURN_STEPS = 10  # costs come in runs of about this many steps; values should be near 1
+_RETURN_STEPS = 4  # costs come in runs of about this many steps; values should be near 1
 
 
 def for_training(scenario: Scenario) -> Scenario:

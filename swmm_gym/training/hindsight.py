@@ -7,6 +7,7 @@ effect of an action, and it is only used in training.
 import numpy as np
 
 from swmm_gym.env.core import SWMMEnv
+from swmm_gym.model.episode import Episode
 
 _LEADS = np.array([0, 0.25, 0.5, 1, 2, 4, 1e6]) * 3600
 _MOST_GAGES = 4
@@ -16,7 +17,8 @@ _USUAL_TIME = 6 * 3600
 
 class Hindsight:
     def __init__(self, core: SWMMEnv) -> None:
-        self._core, self._episode = core, None
+        self._core = core
+        self._episode: Episode | None = None
         gages = sorted(core.engine.network.gages, key=lambda gage: -gage.share)
         several = [gage.id for gage in gages[:_MOST_GAGES] if 0 < gage.share < 1]
         self._gages = several if 0 < len(several) == sum(g.share > 0 for g in gages) else [None]

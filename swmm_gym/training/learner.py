@@ -1,7 +1,11 @@
 """What the training loop needs from a back end."""
 
-from typing import Protocol
+import io
+import pickle
+from collections.abc import Iterable
+from typing import Any, Protocol
 
+from swmm_gym.errors import ConfigError
 from swmm_gym.training.actor import Actor
 
 
@@ -24,3 +28,13 @@ class Learner(Protocol):
         """Return all that is needed to resume."""
 
     def close(self) -> None: ...
+
+
+def read_checkpoint(checkpoint: bytes, keys: Iterable[str]) -> dict[str, Any]:
+    import torch
+
+    try:
+        saved = torch.load(io.BytesIO(checkpoint), weights_only=True)  # runs no code from it
+        return {key: saved[key] for key in keys}
+    except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError, ValueError):
+        raise ConfigError("the checkpoint is damaged, or is from another back end") from None

@@ -1,7 +1,6 @@
 """MAPPO on RLlib, on this machine or on a Ray cluster."""
 
 import io
-import pickle
 import tempfile
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -18,6 +17,7 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.stack import make_stack
 from swmm_gym.training.actor import Actor
+from swmm_gym.training.learner import read_checkpoint
 from swmm_gym.training.mappo_cluster import connected
 from swmm_gym.training.mappo_envs import TWINS, TwinEnvs
 from swmm_gym.training.mappo_module import MappoModule, MappoTorchLearner
@@ -149,11 +149,7 @@ def _widths(scenario: Scenario) -> list[int]:
 
 
 def _read(checkpoint: bytes, widths: list[int]) -> dict[str, Any]:
-    try:
-        saved = torch.load(io.BytesIO(checkpoint), weights_only=True)  # runs no code from it
-        found = saved["widths"]
-    except (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError, ValueError):
-        raise ConfigError("the checkpoint is damaged, or is not one of MAPPO") from None
-    if found != widths:
+    saved = read_checkpoint(checkpoint, ("module", "optimizer", "widths", "iterations"))
+    if (found := saved["widths"]) != widths:
         raise ConfigError(f"the checkpoint is for observations of lengths {found}, not {widths}")
     return saved

@@ -1,5 +1,7 @@
 """Threads that share out numbered jobs, with far less overhead a round than an executor."""
 
+from __future__ import annotations
+
 import os
 import threading
 import weakref
@@ -25,43 +27,42 @@ class Crew:
     def __init__(self, size: int, count: int) -> None:
         self._shares = [range(i * count // size, (i + 1) * count // size) for i in range(size)]
         self._pid = 0
-        self._busy: list[threading.Lock] = []
+        self._lanes: list[deque[int]] = []
+        self._helpers: list[tuple[SimpleQueue, threading.Lock]] = []
 
     def run(self, job: Job) -> Errors:
         """Return what any of the jobs raised, once all are done."""
         if self._pid != os.getpid():  # threads do not survive a fork
             self._hire()
-        lanes = list(map(deque, self._shares))
+        self._lanes = lanes = list(map(deque, self._shares))
         errors: Errors = {}
         try:
-            for lane, inbox in enumerate(self._inboxes, start=1):
-                done = threading.Lock()
-                done.acquire()
-                inbox.put((job, lanes, lane, errors, done))
-                self._busy.append(done)
+            for lane, (inbox, _) in enumerate(self._helpers, start=1):
+                inbox.put((job, lanes, lane, errors))
             _work(job, lanes, 0, errors)
         finally:
-            self.wait()
+            self.settle()
         return errors
 
-    def wait(self) -> None:
-        """Return once no helper is inside a solver, even if an earlier wait was interrupted."""
-        while self._busy:
-            with self._busy[-1]:
-                self._busy.pop()
+    def settle(self) -> None:
+        """Drop jobs that have not begun and wait for the rest. Safe after Ctrl-C at any point."""
+        for lane in self._lanes:
+            lane.clear()
+        for _, working in self._helpers if self._pid == os.getpid() else ():
+            with working:
+                pass
 
     def dismiss(self) -> None:
-        if self._pid == os.getpid():
-            self.wait()
-            _dismiss(self._inboxes)
+        self.settle()
+        _dismiss(self._helpers)
         self._pid = 0
 
     def _hire(self) -> None:
-        self._pid, self._busy = os.getpid(), []
-        self._inboxes: list[SimpleQueue] = [SimpleQueue() for _ in self._shares[1:]]
-        weakref.finalize(self, _dismiss, self._inboxes)
-        for inbox in self._inboxes:
-            threading.Thread(target=_help, args=[inbox], name="swmm_gym", daemon=True).start()
+        self._helpers = [(SimpleQueue(), threading.Lock()) for _ in self._shares[1:]]
+        weakref.finalize(self, _dismiss, self._helpers)
+        for helper in self._helpers:
+            threading.Thread(target=_help, args=helper, name="swmm_gym", daemon=True).start()
+        self._pid = os.getpid()
 
 
 def _work(job: Job, lanes: list[deque[int]], own: int, errors: Errors) -> None:
@@ -80,14 +81,13 @@ def _work(job: Job, lanes: list[deque[int]], own: int, errors: Errors) -> None:
                 errors[number] = error
 
 
-def _help(inbox: SimpleQueue) -> None:
+def _help(inbox: SimpleQueue, working: threading.Lock) -> None:
     while task := inbox.get():
-        _work(*task[:-1])
-        done = task[-1]
+        with working:
+            _work(*task)
         del task  # or it would keep a dropped env alive
-        done.release()
 
 
-def _dismiss(inboxes: list[SimpleQueue]) -> None:
-    for inbox in inboxes:
+def _dismiss(helpers: list[tuple[SimpleQueue, threading.Lock]]) -> None:
+    for inbox, _ in helpers:
         inbox.put(None)

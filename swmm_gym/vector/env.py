@@ -73,7 +73,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Env i gets `seed + i`. Options are `reset_mask`, and `storm`: one, or one for each."""
-        self._crew.wait()
+        self._crew.settle()
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)

@@ -28,7 +28,7 @@ ray.init = functools.partial(
 def folder(tmp_path_factory):
     """A user's folder, with the client fetched as the docs say."""
     folder = tmp_path_factory.mktemp("user")
-    command = [os.environ["SWMM_GYM_PYTHON"], "-m", "swmm_gym.wrappers.marllib_server", "--client"]
+    command = [os.environ["SWMM_GYM_PYTHON"], "-m", "swmm_gym.cli.marllib_server", "--client"]
     (folder / "marllib_client.py").write_bytes(subprocess.check_output(command))
     for name in ("examples/train_marllib.py", "configs/pump_station.inp"):
         shutil.copy(ROOT / name, folder)

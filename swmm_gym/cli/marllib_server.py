@@ -7,22 +7,20 @@ import json
 import os
 import sys
 from contextlib import ExitStack
-from pathlib import Path
+from importlib import resources
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from swmm_gym.errors import ConfigError
+from swmm_gym.stack import make_env
 
 
 class Server(ExitStack):
     """Each public method is a request. Lists follow the order of the agents."""
 
     def make(self, config: Any, map_name: str, overrides: dict[str, Any]) -> dict[str, Any]:
-        # This is a program, like the command line, so it may use what assembles a stack.
-        from swmm_gym.stack import make_env
-
         self._env = env = make_env(config, None if config else map_name, **overrides)
         self.callback(env.close)
         spaces = list(env.action_spaces.values())
@@ -77,6 +75,7 @@ def serve() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--client"]:
-        print(Path(__file__).with_name("marllib_client.py").read_text(encoding="utf-8"), end="")
+        client = resources.files("swmm_gym.wrappers") / "marllib_client.py"
+        print(client.read_text(encoding="utf-8"), end="")
     else:
         serve()
