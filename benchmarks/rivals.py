@@ -30,7 +30,9 @@ def bare_solver(model: Path) -> Episode:
     def episode() -> int:
         library.swmm_open(*paths)
         library.swmm_start(0)
-        for count, setting in enumerate(itertools.cycle(map(ctypes.c_double, SETTINGS)), start=1):
+        count = 0
+        for setting in itertools.cycle(map(ctypes.c_double, SETTINGS)):
+            count += 1
             for link in links:
                 library.swmm_setLinkSetting(link, setting)
             if library.swmm_stride(INTERVAL, ctypes.byref(days)):

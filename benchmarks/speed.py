@@ -1,4 +1,4 @@
-"""Measure speed beside the alternatives, and write docs/speed.md. Needs Linux and an idle machine."""
+"""Measure speed beside the alternatives, and write docs/speed.md. Needs an idle Linux machine."""
 
 import multiprocessing
 import shutil
@@ -156,8 +156,8 @@ def footprint_table(folder: Path, ponds: Path) -> str:
         footprint.import_milliseconds("swmm_gym.SWMMEnv"),
     )
     return (
-        f"{page.table(headings, rows)}\n\n`import swmm_gym` adds {imported:.0f} ms to importing its "
-        f"required packages, and the first use of an env {loaded - imported:.0f} ms more."
+        f"{page.table(headings, rows)}\n\n`import swmm_gym` adds {imported:.0f} ms to importing "
+        f"its required packages, and the first use of an env {loaded - imported:.0f} ms more."
     )
 
 

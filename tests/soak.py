@@ -43,7 +43,8 @@ def growth(work, times):
 def check(name, grown, allowed=0.0):
     megabytes, descriptors, files = grown
     print(
-        f"{name}: {megabytes:+.1f} MB (solver alone: {allowed:+.1f}), {descriptors:+.0f} descriptors, {files:+.0f} files",
+        f"{name}: {megabytes:+.1f} MB (solver alone: {allowed:+.1f}), "
+        f"{descriptors:+.0f} descriptors, {files:+.0f} files",
         flush=True,
     )
     assert megabytes <= allowed + SLACK_MB

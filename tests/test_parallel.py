@@ -67,7 +67,13 @@ def test_a_users_reward_has_no_local_part(make):
 
 
 def test_the_rllib_env_imports_without_ray_and_then_says_what_is_missing():
-    script = "import sys; sys.modules['ray'] = None\nfrom swmm_gym import SWMMMultiAgentEnv as E\nprint('imported'); E({})"
+    script = """
+import sys
+sys.modules["ray"] = None
+from swmm_gym import SWMMMultiAgentEnv
+print("imported")
+SWMMMultiAgentEnv({})
+"""
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout == "imported\n"
     assert "swmm_gym[rllib]" in run.stderr.splitlines()[-1]

@@ -110,7 +110,7 @@ def test_splits_are_disjoint_and_a_number_always_means_the_same_storm():
 
 
 def test_the_first_test_storm_of_ponds_never_changes():
-    """Scores are comparable between releases only while this holds; if not, bump the env's version."""
+    """Scores compare between releases only while this holds; if not, bump the env's version."""
     played = play(gym.make("SWMM/Ponds-v0", split="test"), options={"storm": 0})
     assert (len(played.rewards), played.total("rainfall_depth")) == pytest.approx((122, 25.2300656))
 

@@ -15,7 +15,7 @@ else:
 
     class MultiAgentEnv:  # type: ignore[no-redef]
         def __init__(self) -> None:
-            raise ImportError('RLlib is not installed: pip install "swmm_gym[rllib]"')
+            raise ImportError("RLlib is not installed: it comes with the extra swmm_gym[rllib]")
 
 
 ByAgent = dict[str, Any]

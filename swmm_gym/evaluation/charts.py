@@ -99,6 +99,6 @@ def flood_maps(results: Results) -> Figure:
         areas = np.array(list(nodes.values())) / largest * 700 * drawn.scale**0.5
         drawn.mark([drawn.places[node] for node in nodes], s=areas, color=FLOOD, alpha=0.6)
         for node in list(nodes)[: 3 if drawn.scale == 1 else 1]:
-            drawn.label(node, drawn.places[node])
+            drawn.label(node)
         axes.set_title(f"{short(policy)}: {sum(nodes.values()):,.0f} m³")
     return figure

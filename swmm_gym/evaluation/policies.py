@@ -41,7 +41,7 @@ class Contender:
 
 
 def contender(policy: str | Path | Policy, scenario: Scenario, tuner: Tuner) -> Contender:
-    """`policy` is a baseline, fixed settings, a training folder, `module:callable` or a callable."""
+    """`policy` is a baseline, settings, a training folder, `module:callable` or a callable."""
     if callable(policy):
         return Contender("your policy", scenario, partial(_users, policy))
     if policy in BASELINES:

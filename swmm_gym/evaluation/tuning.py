@@ -1,7 +1,6 @@
 """Tuning `static` and `efd` on the train split, with CMA-ES."""
 
 import itertools
-import math
 from collections.abc import Callable
 from contextlib import closing
 

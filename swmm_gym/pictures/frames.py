@@ -73,7 +73,7 @@ class Frames:
         drawn.mark(middles, s=45 * drawn.scale, color=_SETTING, marker="D", zorder=4)
         named = [node for node in network.nodes if node.kind in ("storage", "outfall")]
         for node in named if len(named) <= _MOST_LABELS else []:
-            drawn.label(node.id, drawn.places[node.id], above=node.kind == "storage")
+            drawn.label(node.id)
         bar = self._figure.colorbar(marks, ax=axes, location="bottom", shrink=0.4, aspect=30, pad=0)
         bar.set_label("filling      ■ storage    ◆ agent    ▼ outfall    red: flooding")
 

@@ -92,7 +92,7 @@ class TrainingFolder:
 
 
 def to_yaml(scenario: Scenario) -> str:
-    """Return a config's text. A reward that is a Python object cannot be stored, and is left out."""
+    """Return a config's text. A reward that is a Python object is left out."""
     plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
     return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
 

@@ -71,9 +71,7 @@ def _check(backend: str, address: str | None, minutes: float | None, steps: int 
     if backend not in BACKENDS:
         raise ConfigError(unknown("backend", backend, BACKENDS))
     if not find_spec(BACKENDS[backend]):
-        raise ConfigError(
-            f'the {backend} backend is not installed: pip install "swmm_gym[{backend}]"'
-        )
+        raise ConfigError(f"the {backend} backend needs the extra swmm_gym[{backend}]")
     if address and backend != "rllib":
         raise ConfigError("an address needs the rllib backend")
     if any(limit is not None and not limit > 0 for limit in (minutes, steps)):
