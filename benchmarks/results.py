@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from benchmarks import page
 from swmm_gym import train
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.evaluation.indicators import play
+from swmm_gym.evaluation.compare import play_all
 from swmm_gym.evaluation.policies import contender
 from swmm_gym.evaluation.results import mean_with_interval
 from swmm_gym.evaluation.tuning import Tuner
@@ -34,8 +34,8 @@ SCENARIOS = {
 }
 BASELINES = {name: name for name in ("model", "open", "random", "static", "efd")}
 BASE_CASE = {"base case": "V2=0.2366,V3=0.6508,V4=0.3523,V6=0.4303"}
-STORMS, MPC_STORMS, TUNING_EPISODES, SEEDS = 100, 20, 8000, (0, 1, 2)
-LEARNERS = {"PPO": {"steps": 800_000}, "MAPPO": {"steps": 400_000, "backend": "rllib"}}
+STORMS, MPC_STORMS, TUNING_EPISODES, SEEDS = 100, 12, 8000, (0, 1, 2)
+LEARNERS = {"PPO": {"steps": 800_000}, "MAPPO": {"steps": 300_000, "backend": "rllib"}}
 
 
 def learners(name: str) -> list[str]:
@@ -58,7 +58,8 @@ def on_test_split(name: str) -> tuple[Scenario, Tuner]:
 def costs(name: str, label: str, policy: str, storms: int = STORMS) -> np.ndarray:
     def compute() -> list[float]:
         player = contender(policy, *on_test_split(name))
-        return [-play(player, storm, storm).indicators["return"] for storm in range(storms)]
+        played = dict(play_all([(player, storm, storm) for storm in range(storms)], None))
+        return [-played[storm].indicators["return"] for storm in range(storms)]
 
     return np.array(kept(RUNS / name / f"{label}.json", compute))
 

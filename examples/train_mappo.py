@@ -4,8 +4,8 @@ import argparse
 from contextlib import closing
 
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
-from swmm_gym.training.actor import Actor
 from swmm_gym.training.mappo import MappoLearner
 
 REWARD_SCALE = 500

@@ -20,7 +20,7 @@ _MODULES = {
     "evaluate": "evaluation.compare",
     "export_episode": "evaluation.export",
     "load_config": "config",
-    "load_policy": "training.folder",
+    "load_policy": "policy.folder",
     "lookahead": "evaluation.lookahead",
     "make_env": "stack",
     "make_rllib_env": "rllib_env",

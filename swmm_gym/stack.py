@@ -11,6 +11,10 @@ from swmm_gym.env.core import SWMMEnv
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 
+# Overrides that leave a config's problem as it is, but with flat spaces in physical units.
+PHYSICAL: dict[str, Any] = {"flatten": True, "history": None, "local_reward": None}
+PHYSICAL |= dict.fromkeys(("normalization", "action_space", "normalize_action_space"))
+
 
 def make_stack(
     config: ConfigSource | Scenario | None = None, render_mode: str | None = None, **overrides: Any

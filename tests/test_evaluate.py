@@ -2,6 +2,7 @@ import json
 import os
 import re
 import signal
+from dataclasses import dataclass
 from html.parser import HTMLParser
 
 import numpy as np
@@ -159,3 +160,25 @@ def test_the_report_is_self_contained_and_shows_ids_as_text(tmp_path):
     assert all(source.startswith("data:image/png") for source in sources)
     assert not re.search(r"https?:", text)
     assert f"{results.summary(policy)['flooding_volume']:,.0f}" in page.texts
+
+
+@dataclass
+class Shut:
+    setting: float = 0
+
+    def __call__(self, observation):
+        return dict.fromkeys(observation, self.setting)
+
+
+def test_a_users_policy_acts_even_if_the_config_only_watches(model):
+    results = evaluate(model, [Shut(), "0"], workers=1, watch_only=True)
+    flooded = [results.summary(name)["flooding_volume"] for name in ("Shut", "0", "model")]
+    assert flooded[0] == flooded[1] != flooded[2]
+
+
+def test_what_weakens_a_comparison_is_pointed_out(model):
+    keys = {"sensor_noise": {"rainfall": 1, "depth": 0.1}, "max_steps": 5}
+    caveats = " ".join(evaluate(model, "efd", 2, tune=0, workers=1, **STORMS, **keys).caveats)
+    for phrase in ("noise on rainfall spares it", "efd untuned", "cuts episodes short"):
+        assert phrase in caveats
+    assert evaluate(model, "efd", 2, tune=100, workers=1, **STORMS).caveats == []

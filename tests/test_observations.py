@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import gymnasium as gym
 import numpy as np
 import pyswmm
@@ -52,7 +54,9 @@ def test_the_most_particular_choice_of_features_wins(make):
     assert env.feature_names == {"Gate": ["setting"], "Pump": ["flow"], "Weir": ["rainfall"]}
 
 
+@dataclass
 class Calls:
+    count: int = 0
     space = gym.spaces.Box(0, 100, (2,))
 
     def reset(self):

@@ -17,13 +17,14 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     ["errors", "files", "lazy", "progress"],
     ["config", "configs", "model"],
-    ["engine"],
+    ["engine", "records"],
     ["storms", "pictures"],
     ["env"],
     ["wrappers"],
     ["stack", "rllib_env"],
-    ["vector"],
-    ["evaluation", "training"],
+    ["vector", "policy"],
+    ["evaluation"],
+    ["training"],
     ["cli", "__main__"],
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}

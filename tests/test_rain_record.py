@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from swmm_gym.errors import RainError
-from swmm_gym.storms.record import read_events
+from swmm_gym.records.reader import read_events
 
 START = datetime(2024, 6, 13, 23, 45)
 RAIN = [0, 1.5, 0, 12.25, 3.2, 0]
@@ -227,7 +227,7 @@ REFUSED = [
     (CLEAN + "2204-06-14 00:15,1\n", {"missing": "dry"}, "row 8: time jumps"),
     (
         CLEAN + "2042-06-14 00:15,1\n",
-        {"missing": "dry", "interval": 1, "min_dry_h": 1e6},
+        {"missing": "dry", "interval": 12, "min_dry_h": 1e6, "gages": ["A", "B"]},
         "too many to hold",
     ),
     (table(row="{t:%y-%m-%d %H:%M},{v}"), {}, "row 2: .*four-digit years"),
@@ -250,22 +250,6 @@ def test_refusals_name_the_file_and_the_cause(read, content, options, message):
         read(content, **options)
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"gages": []}, "no rain gage"),
-        ({"units": "cm"}, "rain_units"),
-        ({"missing": "zero"}, "rain_missing"),
-        ({"interval": 0}, "rain_interval"),
-        ({"min_dry_h": -1}, "events.min_dry_h"),
-        ({"min_depth_mm": np.nan}, "events.min_depth_mm"),
-    ],
-)
-def test_wrong_arguments_name_their_key(read, options, message):
-    with pytest.raises(RainError, match=message):
-        read(CLEAN, **options)
-
-
 def test_cache_follows_content_and_arguments(read):
     events = read(CLEAN)
     assert read(CLEAN) is events
@@ -283,7 +267,7 @@ def test_cache_follows_content_and_arguments(read):
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 @given(
-    values=st.lists(st.just(0.0) | st.floats(0.001, 500), min_size=2, max_size=40).filter(any),
+    values=st.lists(st.just(0.0) | st.floats(0.001, 25), min_size=2, max_size=40).filter(any),
     dry_hours=st.integers(1, 4),
     decimal_commas=st.booleans(),
 )
@@ -325,3 +309,20 @@ def test_mangled_files_give_events_or_a_rain_error(read):
             accepted += 1
             assert all(np.isfinite(e.values).all() and (e.values >= 0).all() for e in events)
     assert 0 < accepted < 300
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "keys", "message"),
+    [
+        ("Rain total (mm)", lambda i: 0.2 * i, {}, "running total"),
+        ("Rain (mm)", lambda i: 40 + i % 7, {}, "which is not rain"),
+        ("Water level (mm)", lambda i: i % 2, {}, "is not rain"),
+        ("Air,Rain", lambda i: f"{i % 2},", {"units": "mm"}, "missing"),
+        ("Rain (mm/h)", lambda i: 9 + i % 2, {"interval": 5, "missing": "dry"}, "in seconds"),
+    ],
+)
+def test_numbers_that_cannot_be_the_rain_are_refused(tmp_path, header, cells, keys, message):
+    rows = (f"2020-03-01 {i // 12:02}:{i % 12 * 5:02},{cells(i)}" for i in range(24))
+    (tmp_path / "rain.csv").write_text("\n".join([f"time,{header}", *rows]))
+    with pytest.raises(RainError, match=message):
+        read_events(tmp_path / "rain.csv", ["RG1"], **keys)

@@ -1,9 +1,13 @@
+import copy
+import warnings
+
 import gymnasium as gym
 import numpy as np
 import pyswmm
 import pytest
 
 from swmm_gym import CustomRewardFunction
+from swmm_gym.wrappers import DecisionInterval
 from tests.networks import POLLUTED, constant, plain_run, play, tanks, write
 
 HALF_OPEN = dict.fromkeys(["Gate", "Pump", "Weir"], 0.5)
@@ -25,11 +29,11 @@ def test_default_reward_is_minus_the_weighted_terms(make):
 
 
 def test_the_other_presets(make):
-    keys = {"target_levels": {"Well": 0.5}, "max_flooding": 0.5}
+    keys = {"target_levels": {"Well": 0.5}}
     default = play(make(**keys))
     flooded = np.array([info["flooding_volume"] for info in default.infos])
-    assert np.array_equal(play(make(reward_fn="flooding_only", **keys)).rewards, -flooded)
-    normalized = play(make(reward_fn="normalized_flooding", **keys)).rewards
+    assert np.array_equal(play(make(reward_fn="flooding_only")).rewards, -flooded)
+    normalized = play(make(reward_fn="normalized_flooding", max_flooding=0.5)).rewards
     assert normalized == pytest.approx(-np.minimum(flooded / 150, 1))
     assert (normalized.min(), normalized.max()) == (-1, 0)
     expected = 10 * flooded.sum() + 2 * default.total("cost_level_deviation")
@@ -115,3 +119,26 @@ def test_a_function_sees_the_engine_pyswmm_and_the_config(make):
 def test_a_reward_that_is_no_number_raises(make, value):
     with pytest.raises(ValueError, match="finite number"):
         play(make(reward_fn=lambda engine, config: value))
+
+
+def test_a_link_that_is_shut_for_a_step_is_not_charged_for_its_earlier_flow(make):
+    env = make(flow_limits={"Gate": 0})
+    played = play(env, lambda step: constant(env, step != 9))
+    assert played.infos[9]["cost_flow_excess"] == 0 < played.infos[8]["cost_flow_excess"]
+
+
+def test_a_reward_keeps_its_memory_while_the_simulation_carries_on(make):
+    env = make(reward_fn=Countdown(), continuous_control=True, max_steps=2)
+    assert [*play(env).rewards, *play(env).rewards] == [99, 98, 97, 96]
+
+
+def test_a_reward_sees_the_true_length_of_a_step(make):
+    env = make(reward_fn=lambda engine, config: config["time_sync"]["decision_interval"])
+    assert play(copy.deepcopy(DecisionInterval(env, 60))).rewards[0] == 60
+
+
+def test_weights_that_a_reward_ignores_are_pointed_out(make):
+    with pytest.warns(UserWarning, match="flooding_only ignores reward_weights"):
+        make(reward_fn="flooding_only", reward_weights={"energy": 1})
+    with warnings.catch_warnings(action="error"):
+        gym.make("SWMM/Ponds-v0", reward_fn="flooding_only")

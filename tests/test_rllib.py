@@ -19,8 +19,8 @@ import yaml
 import swmm_gym
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.files import write_atomically
+from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
-from swmm_gym.training.actor import Actor
 from tests.networks import tanks, write
 
 pytestmark = pytest.mark.trainer

@@ -206,3 +206,26 @@ def test_history_records_every_step_as_a_frame_or_csv(make, tmp_path):
     assert second["obs:Pump:flow"].to_numpy() == pytest.approx(played.of("Pump")[:, 2])
     history.clear()
     assert history.to_frame().empty
+
+
+def test_a_change_of_mode_in_mid_episode_ends_the_carrying_on(make):
+    env = make(storms={}, continuous_control=True, max_steps=1)
+    env.reset()
+    env.set_mode("deploy")
+    env.step(constant(env))
+    assert env.reset()[1]["elapsed_time"] == 0
+
+
+def test_a_recorded_storm_meets_new_levels_in_training_but_not_in_tests(make, tmp_path):
+    rain = record(tmp_path, [[[5.0, 5.0]]] * 2)
+    for split, distinct in (("train", 9), ("test", 1)):
+        env = make(tanks(extra=RDII), rain_file=rain, initial_filling=[0, 1], split=split)
+        assert len({env.reset(seed=seed)[0]["Gate"][0] for seed in range(9)}) == distinct
+    assert SWMMEnv(env.unwrapped.config, storms={}).scenario.config.rain_file is None
+
+
+@pytest.mark.parametrize("options", [{"Storm": 3}, {"storms": 3}, {"storm": 3, "split": "test"}])
+def test_a_slip_in_resets_options_is_refused(options):
+    for env in (gym.make("SWMM/Ponds-v0"), gym.make_vec("SWMM/Ponds-v0", 2)):
+        with pytest.raises(ConfigError, match="takes the option 'storm'"):
+            env.reset(options=options)

@@ -9,8 +9,10 @@ import pytest
 
 from swmm_gym import ConfigError, evaluate, load_policy, train
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.policy.actor import Actor
+from swmm_gym.policy.folder import spaces_of
 from swmm_gym.stack import make_stack
-from swmm_gym.training.actor import Actor
+from swmm_gym.training.calibration import calibrate
 from swmm_gym.training.defaults import for_training
 from tests.networks import play, tanks, write
 
@@ -54,7 +56,7 @@ def test_a_policy_is_refused_where_its_spaces_do_not_match(trained, keys):
 
 
 @pytest.mark.trainer
-def test_training_never_writes_over_other_work(trained):
+def test_training_never_writes_over_other_work(trained, tmp_path):
     model, run, manifest = trained
     for folder, keys, message in (
         (model.parent, TASK, "other files"),
@@ -63,7 +65,24 @@ def test_training_never_writes_over_other_work(trained):
     ):
         with pytest.raises(ConfigError, match=message):
             train(model, folder, **keys)
-    assert train(model, run, **TASK)["curve"] == manifest["curve"]
+    with pytest.raises(ConfigError, match="another config, model or rain"):
+        train(write(tmp_path, tanks().replace("0 0 300", "0 0 30")), run, **TASK)
+    assert train(write(tmp_path), run, **TASK)["curve"] == manifest["curve"]  # it merely moved
+
+
+@pytest.mark.trainer
+def test_a_policy_plays_on_its_folders_own_config_but_not_at_another_interval(trained):
+    model, run, _ = trained
+    on_own, on_base = (evaluate(x, run, workers=1, **TASK) for x in (run / "config.yaml", model))
+    assert on_own.summary(str(run)) == on_base.summary(str(run))
+    with pytest.raises(ConfigError, match="don't match"):
+        load_policy(run, time_sync={"decision_interval": 60})
+
+
+def test_a_forecasts_horizon_is_part_of_the_spaces(model):
+    assert spaces_of(Scenario.load(model, forecast={})) != spaces_of(
+        Scenario.load(model, forecast={"horizon_h": 24})
+    )
 
 
 @pytest.mark.trainer
@@ -134,4 +153,15 @@ def test_training_defaults_give_scales_and_keep_the_configs_own(tmp_path):
     assert 0.01 < np.abs(played.rewards).max() < 3
     own = {"obs": {"depth": {"mean": 1.0, "std": 2.0}}, "reward": {"std": 5.0}}
     kept = for_training(Scenario.load(model, normalization=own)).plain_config["normalization"]
-    assert kept == own | {"clip": 10}
+    assert (kept["obs"], kept["reward"]) == (own["obs"], own["reward"])
+    assert "upstream_depth" not in kept["agents"]["Gate"]
+    assert 0.01 < kept["agents"]["Gate"]["upstream_inflow"]["std"] < 0.9
+
+
+def test_a_calibrated_config_trains_with_the_same_scales_as_a_bare_one(model):
+    bare = Scenario.load(model, history=True)
+    calibrated = Scenario.load(model, normalization=calibrate(bare))
+    first, second = (for_training(each).config for each in (calibrated, bare))
+    assert not second.history
+    assert first.normalization.reward == second.normalization.reward
+    assert first.normalization.agents["Gate"] == second.normalization.agents["Gate"]

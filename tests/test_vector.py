@@ -110,7 +110,29 @@ def test_a_bad_action_names_its_env_and_none_moves(model):
     actions[2, 1] = np.nan
     with pytest.raises(ValueError, match="'Pump' in env 2 is nan"):
         envs.step(actions)
+    with pytest.raises(ValueError, match="shape"):
+        envs.step(np.ones((3, 4)))
     assert envs.step(np.ones((4, 3)))[4]["elapsed_time"].tolist() == [300] * 4
+
+
+def test_watch_only_envs_need_no_actions(model):
+    envs = gym.make_vec("SWMM/Custom-v0", 2, config=model, watch_only=True)
+    envs.reset()
+    assert envs.step(None)[4]["elapsed_time"].tolist() == [300] * 2
+
+
+def test_an_ending_in_a_failed_step_is_not_reported_later(model):
+    def reward(engine, config):
+        return 1 / engine.get_link_state("Gate")["current_setting"]
+
+    keys = {"flatten": True, "reward_fn": reward, "max_steps": 2, "autoreset_mode": "SameStep"}
+    envs = gym.make_vec("SWMM/Custom-v0", 2, config=model, **keys)
+    envs.reset()
+    envs.step(np.ones((2, 3)))
+    with pytest.raises(ZeroDivisionError):
+        envs.step(np.array([[1.0] * 3, [0.0] * 3]))
+    envs.reset()
+    assert "final_obs" not in envs.step(np.ones((2, 3)))[4]
 
 
 class Grumpy(Exception):

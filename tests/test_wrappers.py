@@ -231,3 +231,10 @@ def test_wrappers_leave_the_callers_action_untouched(make):
     env.reset()
     env.step(action := constant(env, -1))
     np.testing.assert_equal(action, constant(env, -1))
+
+
+@pytest.mark.parametrize("wrap", [w.SensorNoise, w.RainForecast, w.ScaleReward])
+def test_the_configs_wrappers_are_not_applied_twice(make, wrap):
+    env = make(sensor_noise={"depth": 0.1}, forecast={}, normalization={"reward": {"std": 2}})
+    with pytest.raises(ConfigError, match="already"):
+        wrap(env)

@@ -59,6 +59,8 @@ class Wrapper(Stage, gym.Wrapper, gym.utils.RecordConstructorArgs):
         config = self.core.scenario.config
         if given is not None:
             config = Config.of({"inp_file": config.inp_file, key: given})
+        elif key != "time_sync" and any(type(x) is type(self) for x in layers(self.env)):
+            self._misplaced(f"is in this stack already, and would apply the config's {key} twice")
         return getattr(config, key)
 
     def _stream(self) -> np.random.Generator:

@@ -17,4 +17,4 @@ class DecisionInterval(Wrapper):
         timing = given(decision_interval=seconds)
         checked = self._checked("time_sync", timing and timing | {"swmm_step": swmm_step})
         self.seconds: int = checked.decision_interval
-        self.core.step_seconds = self.seconds
+        self.core.set_step_seconds(self.seconds)

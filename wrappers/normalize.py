@@ -115,26 +115,26 @@ class NormalizeObservation(ObservationWrapper):
         for agent, figures in settings.agents.items():
             self._check_names("feature", figures, {*KINDS, *names[agent]})
         return [
-            _center_and_spread(column, [settings.agents.get(agent, {}), settings.obs], settings)
+            _center_and_spread(settings, agent, column)
             for agent, columns in self.observations.columns.items()
             for column in columns
         ]
 
 
-def _center_and_spread(
-    column: Column, tables: list[dict[str, Figures]], settings: Normalization
-) -> tuple[Any, Any]:
+def figures_for(settings: Normalization, agent: str, column: Column) -> Figures | None:
+    """A node's inflow is a flow and a forecast is rain, unless they have figures of their own."""
+    keys = (column.name, column.kind, {"inflow": "flow", "forecast": "rainfall"}.get(column.kind))
+    tables = (settings.agents.get(agent, {}), settings.obs)
+    return next((table[key] for table in tables for key in keys if key in table), None)
+
+
+def _center_and_spread(settings: Normalization, agent: str, column: Column) -> tuple[Any, Any]:
     if not (settings.obs or settings.agents):
         low, high = column.usual
-        return (
-            (low, high - low)
-            if settings.method == "minmax"
-            else ((low + high) / 2, (high - low) / 2)
-        )
-    # A node's inflow is a flow and a forecast is rain, unless they have figures of their own.
-    keys = (column.name, column.kind, {"inflow": "flow", "forecast": "rainfall"}.get(column.kind))
-    figures = next((table[key] for table in tables for key in keys if key in table), None)
-    if figures is None:
+        if settings.method == "minmax":
+            return low, high - low
+        return (low + high) / 2, (high - low) / 2
+    if (figures := figures_for(settings, agent, column)) is None:
         return 0, 1
     if figures.min is None or figures.max is None:
         if settings.method == "minmax":

@@ -1,6 +1,5 @@
 """The centralized env as a PettingZoo `ParallelEnv`."""
 
-import math
 from typing import Any
 
 import gymnasium as gym
@@ -90,14 +89,12 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
 
     def get_env_info(self) -> Info:
         core = self.core_env
-        steps = math.ceil(core.scenario.episodes.longest / core.step_seconds)
-        steps -= core.scenario.config.warmup_steps
         return {
             "space_obs": self.observation_spaces,
             "space_act": self.action_spaces,
             "space_state": self.state_space,
             "num_agents": len(self.possible_agents),
-            "episode_limit": min(steps, core.max_steps or steps),
+            "episode_limit": core.steps_in(core.scenario.episodes.longest),
             "policy_mapping_info": {
                 "all_scenario": {
                     "description": "SWMM drainage control",

@@ -33,6 +33,8 @@ class SafetyLayer(ActuatorWrapper):
         self.settings = settings
         self._agents = list(self.core.engine.agents.values())
         self._levels = self._by_agent(settings.open_above, default=math.inf)
+        for agent, level in zip(self._agents, self._levels):
+            agent.upstream.checked_depth(level, "safety.open_above")
         self._keys = [f"intervention_{agent.name}" for agent in self._agents]
         self.report = dict.fromkeys(["interventions", *self._keys], NONE)
 

@@ -7,7 +7,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from swmm_gym.env.features import KINDS
 from swmm_gym.wrappers.base import ObservationWrapper
 
 _KNOWN_ANYWAY = ("setting", "time_of_day")
@@ -37,7 +36,7 @@ class SensorNoise(_Sensors):
         table, columns = self._checked("sensor_noise", std), self.observations.all_columns
         if not table:
             self._misplaced("needs a std, as an argument or in the config's sensor_noise")
-        self._check_names("feature", table, {*KINDS, *(column.name for column in columns)})
+        self._check_names("feature", table, {x for c in columns for x in (c.name, c.kind)})
         self._std = np.array([table.get(c.name, table.get(c.kind, 0)) for c in columns], np.float32)
         self._low, self._high = np.array([column.bounds for column in columns], np.float32).T
 

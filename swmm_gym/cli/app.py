@@ -11,11 +11,15 @@ from swmm_gym.errors import ConfigError, SolverError
 app = typer.Typer(
     help="Any EPA SWMM model as a reinforcement-learning environment.",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
 Config = Annotated[str, typer.Argument(help="A .inp file, a .yaml file, or a bundled name.")]
 Seed = Annotated[int, typer.Option(min=0)]
+Tune = Annotated[
+    int | None, typer.Option(min=0, help="Train episodes for tuning efd. Default: what is quick.")
+]
 POLICY_HELP = (
     "model, open, random, static, efd or mpc; settings such as 0.4 or A=0.2,B=0.7; "
     "a folder written by train; or module:callable."
@@ -64,10 +68,7 @@ def evaluate(
     episodes: Annotated[int, typer.Option(min=1, help="Storms for each policy.")] = 20,
     json: Annotated[Path | None, typer.Option(help="Write all figures here.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
-    tune: Annotated[
-        int | None,
-        typer.Option(min=0, help="Train episodes for tuning efd. Default: what is quick."),
-    ] = None,
+    tune: Tune = None,
     split: Annotated[str, typer.Option(help="test or train.")] = "test",
     seed: Seed = 0,
 ) -> None:
@@ -113,12 +114,13 @@ def export(
     policy: Annotated[str, typer.Option(help=POLICY_HELP)],
     out: Annotated[Path, typer.Option(help="The new .inp file.")],
     storm: Annotated[int, typer.Option(min=0, help="Its number in the test split.")] = 0,
+    tune: Tune = None,
 ) -> None:
     """Write one episode as a .inp file that SWMM replays by itself."""
     from swmm_gym.cli.play import export_storm
 
     _check_output(out, ())
-    export_storm(config, policy, storm, out)
+    export_storm(config, policy, storm, tune, out)
     print(f"Wrote {out}")
 
 

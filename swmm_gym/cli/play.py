@@ -1,6 +1,5 @@
 """The `run` and `export` commands."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import repeat
@@ -12,7 +11,7 @@ import numpy as np
 from swmm_gym.cli.terminal import print_table
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.progress import progress_bars
-from swmm_gym.stack import make_stack
+from swmm_gym.stack import PHYSICAL, make_stack
 
 _TOTALS = {
     "rainfall_depth": "rain mm",
@@ -26,10 +25,9 @@ _PROMPT = "settings (one for all, or one each; Enter keeps them; q quits)> "
 def play_episodes(
     config: str, episodes: int, constant: float | None, interactive: bool, seed: int
 ) -> None:
-    plain = dict.fromkeys(("action_space", "normalize_action_space", "history"))
     rng, rows = np.random.default_rng(seed), []
     with (
-        make_stack(config, "ansi", **plain, flatten=True) as env,
+        make_stack(config, "ansi", **PHYSICAL) as env,
         progress_bars(not interactive) as bars,
     ):
         low, high, core = env.actions.low, env.actions.high, env.unwrapped
@@ -39,10 +37,7 @@ def play_episodes(
         task = bars.add_task("Playing", total=episodes)
         for episode in range(episodes):
             env.reset(seed=seed + episode)
-            steps = min(
-                math.ceil(core.engine.episode.seconds / core.step_seconds),
-                core.max_steps or math.inf,
-            )
+            steps = core.steps_in(core.engine.episode.seconds)
             totals: Counter[str] = Counter()
             while core.running and (action := next(actions, None)) is not None:
                 totals.update(env.step(action)[4] | {"return": core.get_reward()})
@@ -81,14 +76,16 @@ def _typed(env: Any) -> Iterator[np.ndarray]:
             yield (settings := typed)
 
 
-def export_storm(config: str, policy: str, storm: int, out: Path) -> None:
+def export_storm(config: str, policy: str, storm: int, tune: int | None, out: Path) -> None:
     from swmm_gym.evaluation.export import export_episode
     from swmm_gym.evaluation.indicators import play_on
     from swmm_gym.evaluation.policies import contender
     from swmm_gym.evaluation.tuning import Tuner, default_budget
 
     scenario = Scenario.load(config, split="test")
-    player = contender(policy, scenario, Tuner(scenario, default_budget(scenario)))
+    player = contender(
+        policy, scenario, Tuner(scenario, default_budget(scenario) if tune is None else tune)
+    )
     with make_stack(player.scenario, history=True) as env:
         play_on(env, player, storm, seed=storm)
         export_episode(env, out)

@@ -1,7 +1,8 @@
 """What all parts of the config share: strictness, value types and short error messages."""
 
+import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -21,12 +22,23 @@ class Settings(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
+        if isinstance(given, cls):
             return given
+        if not isinstance(given, Mapping):
+            keys = ", ".join(f"{key}: ..." for key in list(cls.model_fields)[:2])
+            raise ValueError(f"expected {{{keys}}}, or {{}} for the defaults, not {given!r:.60}")
         for key in given:
             if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
+                raise ValueError(cls._misplaced(key) or unknown("key", key, cls.model_fields))
         return {key: value for key, value in given.items() if value is not None}
+
+    @classmethod
+    def _misplaced(cls, key: str) -> str | None:
+        for name, field in cls.model_fields.items():
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if key in getattr(kind, "model_fields", ()):
+                    return f"no key {key!r} here; indent it under {name}"
+        return None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -47,6 +59,8 @@ def _describe(problem: Mapping[str, Any]) -> str:
 
 
 def _pair(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+[ ,-]+(to )?[\d.]+", value):
+        raise ValueError(f"a range is [low, high], not {value}")
     return value if isinstance(value, list | tuple) else (value, value)
 
 

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from swmm_gym.config.schema import RECORD_KEYS, Config
+from swmm_gym.config.base import Settings
+from swmm_gym.config.schema import RECORD_KEYS, UNWEIGHTED, WEIGHT_KEYS, Config
 from swmm_gym.config.yaml_file import read_yaml
 from swmm_gym.errors import ConfigError, unknown
 
@@ -38,10 +39,8 @@ def load_config(
     `validate_config`, which opens the model.
     """
     config = parse_config("pump_station" if config_path is None else config_path)
-    plain = config.model_dump(exclude_unset=True, warnings=False)
+    plain = _plain(config)
     plain |= {key: str(plain[key]) for key in PATH_KEYS if key in plain}
-    if callable(config.reward_fn):
-        plain["reward_fn"] = config.reward_fn
     if merge_defaults:
         plain = {key: getattr(config, key) for key in DEFAULTS} | plain
         plain["time_sync"] = config.time_sync.model_dump(exclude_none=True)
@@ -51,7 +50,10 @@ def load_config(
 def merge(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Return the config at `source` with whole keys replaced by `overrides`."""
     overrides = _resolve_paths(overrides, Path.cwd())
-    displaced = {old for new in DISPLACES if overrides.get(new) for old in DISPLACES[new]}
+    turned_on = (key for key in DISPLACES if overrides.get(key) not in (None, False))
+    displaced = {old for key in turned_on for old in DISPLACES[key]}
+    if overrides.get("reward_fn") in UNWEIGHTED:
+        displaced |= WEIGHT_KEYS
     return {key: value for key, value in _read(source).items() if key not in displaced} | overrides
 
 
@@ -61,6 +63,15 @@ def parse_config(source: ConfigSource) -> Config:
 
 def bundled_names() -> list[str]:
     return sorted(path.stem for path in _bundled_folder().glob("*.yaml"))
+
+
+def _plain(value: Any) -> Any:
+    """Unlike pydantic's own dump, this leaves users' rewards and features as they are."""
+    if isinstance(value, Settings):
+        value = {key: item for key, item in value if key in value.model_fields_set}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if type(value) in (list, tuple) else value
 
 
 def _read(source: ConfigSource) -> dict[str, Any]:

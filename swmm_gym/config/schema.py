@@ -1,5 +1,6 @@
 """Every key that a config may hold. `docs/config.md` explains them."""
 
+from collections.abc import Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +15,8 @@ from swmm_gym.errors import unknown
 AgentType = Annotated[Literal["pump", "gate", "orifice", "weir", "outlet"], AnyCase]
 Split = Literal["train", "test"]
 REWARDS = ("default_reward", "flooding_only", "normalized_flooding", "multi_objective")
+UNWEIGHTED = ("flooding_only", "normalized_flooding")
+WEIGHT_KEYS = {"reward_weights", "target_levels", "flow_limits", "inflow_limits", "pollutants"}
 RECORD_KEYS = {"rain_units", "rain_day_first", "rain_missing", "rain_interval", "events"}
 
 
@@ -31,17 +34,20 @@ def _feature(given: Any) -> Any:
     return given
 
 
+def _weight_one(ids: Any) -> Any:
+    """An id, or a list of them, stands for a weight of 1 on each."""
+    if isinstance(ids, Mapping):
+        return ids
+    return dict.fromkeys(map(str, ids if isinstance(ids, list | tuple) else [ids]), 1)
+
+
 def _model_time(moment: date) -> datetime:
     return datetime.fromisoformat(moment.isoformat()).replace(tzinfo=None, microsecond=0)
 
 
 FeatureSpec = Annotated[Any, AfterValidator(_feature)]
 Features = Annotated[list[FeatureSpec], Field(min_length=1)]
-# A list of ids gives each a weight of 1.
-Weighted = Annotated[
-    dict[str, NonNegative],
-    BeforeValidator(lambda ids: dict.fromkeys(map(str, ids), 1) if isinstance(ids, list) else ids),
-]
+Weighted = Annotated[dict[str, NonNegative], BeforeValidator(_weight_one)]
 
 
 class AgentSettings(Settings):

@@ -131,7 +131,8 @@ class SWMMEngine:
     def rewind(self, elapsed: int) -> None:
         """Return to an earlier time of this episode, exactly, by replaying it."""
         journal = self._journal
-        assert journal is not None, "only an engine that cannot fork keeps a journal"
+        if journal is None:
+            raise RuntimeError("steps are kept for replay only where a process cannot fork")
         self.reset()
         for seconds, targets in journal:
             if self.elapsed >= elapsed:

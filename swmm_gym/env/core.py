@@ -1,6 +1,7 @@
 """The one env that owns the simulation. Everything else wraps it."""
 
 import copy
+import math
 import zlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,17 +10,18 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from swmm_gym.config import ConfigSource
+from swmm_gym.config import Config, ConfigSource
 from swmm_gym.config.schema import Split
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, Panel
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
 from swmm_gym.env.observer import Observer
-from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_ids
+from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.env.stage import Info, Outcome, Stage
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.pictures.text import describe
+from swmm_gym.storms.episodes import UNLIMITED
 
 if TYPE_CHECKING:
     from swmm_gym.pictures.frames import Frames
@@ -37,13 +39,14 @@ class _Runtime:
         self.engine = SWMMEngine(scenario.model, config)
         self.panel = Panel(self.engine)
         self.observer = Observer(config, self.panel)
-        check_reward_ids(config, self.engine)
+        check_reward_keys(config, self.engine)
         self.reward: WeightedReward | UsersReward
         if callable(config.reward_fn):
             self.reward = UsersReward(config.reward_fn, self.engine, self.plain_config)
         else:
             self.reward = WeightedReward(config, self.panel)
         self.status = "new"  # then: ready, stepping, terminated or truncated
+        self.split = config.split  # that of the running storm
         self.observation = np.zeros(0, np.float32)
         self.last_reward = 0.0
         self.frames: Frames | None = None
@@ -72,8 +75,8 @@ class SWMMEnv(Stage, gym.Env):
         settings, agents = self.scenario.config, self.engine.agents
         if not agents and not settings.watch_only:
             raise ConfigError(
-                f"{settings.inp_file}: there is no agent, for want of a pump, orifice, weir or "
-                "outlet; `watch_only: true` runs a model without any"
+                f"there is no agent: {settings.inp_file.name} has no actuator, "
+                "or `agents` is empty; `watch_only: true` runs a model without any"
             )
         self.actions = ActionLayout(
             tuple(agents),
@@ -86,7 +89,7 @@ class SWMMEnv(Stage, gym.Env):
         self.observation_space = self.observations.space()
         self._watched = self._find_watched()
         routing_step = max(1, round(self.engine.network.routing_step))
-        self.step_seconds: int = settings.time_sync.swmm_step or routing_step
+        self.set_step_seconds(settings.time_sync.swmm_step or routing_step)
         self.max_steps = settings.step_limit
         self.mode: Mode = "train"
         self.resumed = False  # whether the last reset carried the simulation on
@@ -103,6 +106,7 @@ class SWMMEnv(Stage, gym.Env):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._runtime = _Runtime(self.scenario)
+        self.set_step_seconds(self.step_seconds)
 
     @property
     def engine(self) -> SWMMEngine:
@@ -122,12 +126,20 @@ class SWMMEnv(Stage, gym.Env):
         """Whether the env can take a step."""
         return self._runtime.status == "ready"
 
+    def set_step_seconds(self, seconds: int) -> None:
+        """Set the length of a step, also where a user's reward may look it up."""
+        self.step_seconds: int = seconds
+        self.engine.decision_interval = self.config["time_sync"]["decision_interval"] = seconds
+
+    def steps_in(self, seconds: int) -> int:
+        """Return how many steps an episode has whose simulation lasts `seconds`."""
+        steps = math.ceil(seconds / self.step_seconds) - self.scenario.config.warmup_steps
+        return min(steps, self.max_steps or steps)
+
     def set_mode(self, mode: Mode) -> None:
         """`deploy` draws test storms from the next reset on, and freezes running statistics."""
         if mode not in ("train", "deploy"):
             raise ConfigError(unknown("mode", mode, ("train", "deploy")))
-        if mode != self.mode and self._runtime.status == "truncated":
-            self._runtime.status = "terminated"  # a storm of the other split must not carry on
         self.mode = mode
 
     def random_stream(self, name: str) -> np.random.Generator:
@@ -135,20 +147,22 @@ class SWMMEnv(Stage, gym.Env):
         return np.random.default_rng([self._entropy, zlib.crc32(name.encode())])
 
     def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        runtime, storm = self._runtime, (options or {}).get("storm")
+        runtime, storm = self._runtime, storm_option(options or {})
         self.resumed = (
             self.scenario.config.continuous_control
             and runtime.status == "truncated"
             and (seed, storm) == (None, None)
+            and runtime.split == self.split
         )
         runtime.status = "stepping"
         if not self.resumed:
             gym.Env.reset(self, seed=seed)
             self._start_simulation(storm)
+            runtime.reward.reset()
             runtime.observation = runtime.observer.observe()
         self.steps, runtime.last_reward = 0, 0.0
         info = self._info(runtime.panel.now, runtime.panel.now)
-        runtime.reward.reset(info)
+        info |= dict.fromkeys(runtime.reward.keys, 0.0)
         runtime.status = "ready"
         if self.render_mode == "human":
             self.render()
@@ -218,8 +232,8 @@ class SWMMEnv(Stage, gym.Env):
         runtime.frames = runtime.frames or Frames(self.engine, window=self.render_mode == "human")
         return runtime.frames.draw()
 
-    def bookmark(self) -> Callable[[], None]:
-        """Return a function that brings this env, without its wrappers, back to this moment."""
+    def _bookmark(self) -> Callable[[], None]:
+        """For lookahead without fork: return a function that brings this env back to now."""
         runtime, steps, elapsed = self._runtime, self.steps, self.engine.elapsed
         readings = runtime.panel.before, runtime.panel.now
         latest = runtime.status, runtime.observation, runtime.last_reward
@@ -250,10 +264,13 @@ class SWMMEnv(Stage, gym.Env):
     def _start_simulation(self, storm: int | None) -> None:
         runtime, episodes = self._runtime, self.scenario.episodes
         self._entropy = int(self.np_random.integers(2**63))
-        if storm is None:
-            storm = self._entropy % episodes.count(self.split)
-        runtime.engine.reset(episodes.get(self.split, storm, self.step_seconds))
-        self.storm = int(storm)
+        count = episodes.count(self.split)
+        number = self._entropy % count if storm is None else storm
+        # A record has few storms, so in training each meets ever new starts and levels.
+        varied = storm is None and self.split == "train" and count < UNLIMITED
+        variant = self._entropy if varied else 0
+        runtime.engine.reset(episodes.get(self.split, number, self.step_seconds, variant))
+        self.storm, runtime.split = int(number), self.split
         runtime.panel.start()
         runtime.observer.reset()
         for _ in range(self.scenario.config.warmup_steps):
@@ -291,3 +308,11 @@ class SWMMEnv(Stage, gym.Env):
 
 class ResetNeeded(gym.error.ResetNeeded, RuntimeError):
     """The env has no running episode."""
+
+
+def storm_option(options: Info) -> Any:
+    """Other options may be meant for a wrapper, so only those that are surely slips are refused."""
+    for key in map(str, options):
+        if key != "storm" and (key.lower().startswith("storm") or key in Config.model_fields):
+            raise ConfigError(f"reset takes the option 'storm', not {key!r}")
+    return options.get("storm")

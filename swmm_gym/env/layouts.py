@@ -50,12 +50,12 @@ class ActionLayout:
                 return values
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
-        if self.optional and (action is None or (isinstance(action, dict) and not action)):
-            return list(self.low)
         return self.unpack_batch(action, 1)[0]
 
     def unpack_batch(self, actions: Any, count: int) -> list[list[float]]:
         """Like `unpack`, for `count` envs at once."""
+        if self.optional and (actions is None or (isinstance(actions, dict) and not actions)):
+            return [list(self.low)] * count
         table = self._table(actions, count)
         rows = table.tolist()
         if self.discrete or not math.isfinite(sum(map(sum, rows))):
@@ -65,7 +65,10 @@ class ActionLayout:
     def _table(self, actions: Any, count: int) -> np.ndarray:
         width = len(self.agents)
         if self.flat:
-            return _numbers(actions, count * width, "the action").reshape(count, width)
+            table = _numbers(actions, count * width, "the action").reshape(count, width)
+            if min(count, width) > 1 and np.shape(actions) != table.shape:
+                raise ValueError(f"the actions' shape is {np.shape(actions)}, not {table.shape}")
+            return table
         self._check_agents(actions)
         try:
             return np.array([actions[a] for a in self.agents], float).reshape(width, count).T
@@ -91,6 +94,8 @@ class ActionLayout:
             raise ValueError(f"an action is a dict with the keys {list(self.agents)}")
         if actions.keys() != self._agent_set:
             for name in actions:
+                if not isinstance(name, str):
+                    raise ValueError(f"agents' names are text: use {str(name)!r}, not {name!r}")
                 if name not in self._agent_set:
                     raise ValueError(unknown("agent", name, self.agents))
             raise ValueError(f"no action for {[a for a in self.agents if a not in actions]}")

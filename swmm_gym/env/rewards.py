@@ -2,10 +2,12 @@
 
 import copy
 import math
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
 from swmm_gym.config import Config
+from swmm_gym.config.schema import UNWEIGHTED, WEIGHT_KEYS
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.panel import TIME, Panel, State
 from swmm_gym.env.terms import Share, Term, Terms
@@ -43,9 +45,10 @@ class WeightedReward:
         self._terms = [(f"cost_{name}", w, getattr(terms, name)()) for name, w in weights.items()]
         if config.reward_fn == "normalized_flooding":
             self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
+        self.keys = [key for key, _, _ in self._terms]
 
-    def reset(self, info: dict[str, float]) -> None:
-        info.update((key, 0.0) for key, _, _ in self._terms)
+    def reset(self) -> None:
+        """It has no memory of its own."""
 
     def __call__(self, info: dict[str, float]) -> float:
         """Return the last step's reward, and enter each weighted cost in `info`."""
@@ -59,8 +62,9 @@ class WeightedReward:
 class UsersReward:
     def __init__(self, function: Any, engine: SWMMEngine, config: dict[str, Any]) -> None:
         self.function, self._engine, self._config = copy.deepcopy(function), engine, config
+        self.keys: list[str] = []
 
-    def reset(self, info: dict[str, float]) -> None:
+    def reset(self) -> None:
         if hasattr(self.function, "reset"):
             self.function.reset()
 
@@ -71,8 +75,11 @@ class UsersReward:
         return float(reward)
 
 
-def check_reward_ids(config: Config, engine: SWMMEngine) -> None:
-    """Build every term, to catch a wrong id even if the chosen reward has no use for it."""
+def check_reward_keys(config: Config, engine: SWMMEngine) -> None:
+    """Catch a wrong id even if the reward has no use for it, and say what it has no use for."""
+    idle = WEIGHT_KEYS & config.model_fields_set if config.reward_fn in UNWEIGHTED else set()
+    if idle:  # not an error: a config often keeps them while its reward_fn is switched
+        warnings.warn(f"{config.reward_fn} ignores {', '.join(sorted(idle))}", stacklevel=2)
     terms = Terms(config, Panel(engine))
     for name in ("level_deviation", *_PLACED_BY):
         getattr(terms, name)()

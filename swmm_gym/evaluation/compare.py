@@ -8,6 +8,7 @@ from typing import Any
 import loky
 
 from swmm_gym.config import ConfigSource
+from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, SolverError
 from swmm_gym.evaluation.indicators import Played, play
@@ -43,6 +44,8 @@ def evaluate(
     if not 1 <= episodes <= MAX_EPISODES:
         raise ConfigError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
     scenario = Scenario.load(config, **{"split": "test"} | overrides)
+    if scenario.config.watch_only and find_agents(scenario.config, scenario.model.network):
+        scenario = Scenario.load(scenario, watch_only=False)  # that is what `model` is for
     make_stack(scenario).close()  # a wrong config should fail before any tuning
     named = _named(policies)
     storms = list(range(min(episodes, scenario.episodes.count(scenario.config.split))))
@@ -55,11 +58,11 @@ def evaluate(
         tuning = bars.add_task("Tuning", total=budget * rounds, visible=bool(rounds))
         tuner = Tuner(scenario, budget, lambda count: bars.advance(tuning, count))
         # Baselines come last: they may take a while to tune, and cannot be misspelt by now.
-        order = sorted(wanted, key=lambda name: wanted[name] in tuned)
+        order = sorted(wanted, key=lambda name: str(wanted[name]) in tuned)
         contenders = {name: contender(wanted[name], scenario, tuner) for name in order}
         bars.update(tuning, visible=False)
         jobs = [(contenders[name], *episode) for name in wanted for episode in zip(storms, seeds)]
-        done = dict(bars.track(_play_all(jobs, workers), len(jobs), description="Evaluating"))
+        done = dict(bars.track(play_all(jobs, workers), len(jobs), description="Evaluating"))
     outcomes = (done[number] for number in range(len(jobs)))
     played = {name: [next(outcomes) for _ in storms] for name in wanted}
     return Results(
@@ -85,7 +88,7 @@ def _name(policy: PolicySource) -> str:
     return getattr(policy, "__name__", type(policy).__name__) if callable(policy) else str(policy)
 
 
-def _play_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, Played]]:
+def play_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, Played]]:
     """Policies are Python and may hold the GIL, so each core gets a process."""
     workers = min(workers or available_cores(), len(jobs))
     if workers == 1:

@@ -7,9 +7,11 @@ import numpy as np
 
 from swmm_gym.engine.agents import Agent
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.stack import PHYSICAL
 
 # A row of parameters for each of: bias, own filling, downstream filling, filling above the mean.
 UNTUNED = {"static": (0.5, 0, 0, 0), "efd": (0.25, 0.75, 0, 2)}
+DEPTHS = ("upstream_depth", "downstream_depth")
 FULLY_OPEN = (1, 0, 0, 0)
 
 
@@ -21,12 +23,10 @@ def for_baselines(scenario: Scenario, **overrides: Any) -> Scenario:
     config = scenario.config
     listed = (config.agents or {}).items()
     agents = {name: agent.model_dump(exclude={"observations"}) for name, agent in listed} or None
-    depths = ["upstream_depth", "downstream_depth"]
-    noise = {key: std for key, std in config.sensor_noise.items() if key in ("depth", *depths)}
-    unused = ("observation_fn", "forecast", "normalization", "action_space", "local_reward")
-    keys = dict.fromkeys((*unused, "normalize_action_space", "history"))
-    keys |= {"agents": agents, "observations": {"default": depths}, "sensor_noise": noise}
-    return Scenario.load(scenario, **keys | {"flatten": True} | overrides)
+    noise = {key: std for key, std in config.sensor_noise.items() if key in ("depth", *DEPTHS)}
+    keys = {"agents": agents, "observations": {"default": list(DEPTHS)}, "sensor_noise": noise}
+    unused = {"observation_fn": None, "forecast": None}
+    return Scenario.load(scenario, **PHYSICAL | unused | keys | overrides)
 
 
 class Feedback:

@@ -44,6 +44,7 @@ class Played:
     settings: np.ndarray
     flows: np.ndarray  # m³/s
     flooded: dict[str, float]  # m³ by node, where any
+    cut_short: bool
 
 
 def play(contender: Contender, storm: int, seed: int) -> Played:
@@ -116,6 +117,7 @@ class _Recorder:
             settings=states[1:, self._settings],
             flows=states[1:, self._flows],
             flooded={n.id: float(v) for n, v in zip(self._engine.network.nodes, flooded) if v > 0},
+            cut_short=not self._engine.ended,
         )
 
     def _slow_counters(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.evaluation.feedback import Feedback, for_baselines
 from swmm_gym.evaluation.mpc import ModelPredictive
 from swmm_gym.evaluation.tuning import Tuner
-from swmm_gym.training.folder import TrainingFolder
+from swmm_gym.policy.folder import TrainingFolder
 
 Policy = Callable[[Any], Any]  # from an observation to an action
 BASELINES = {
@@ -44,8 +44,8 @@ def contender(policy: str | Path | Policy, scenario: Scenario, tuner: Tuner) -> 
     """`policy` is a baseline, settings, a training folder, `module:callable` or a callable."""
     if callable(policy):
         return Contender("your policy", scenario, partial(_users, policy))
-    if policy in BASELINES:
-        return _baseline(str(policy), scenario, tuner)
+    if isinstance(policy, str) and policy.lower() in BASELINES:
+        return _baseline(policy.lower(), scenario, tuner)
     if Path(policy).is_dir():
         folder = TrainingFolder(Path(policy))
         return Contender(
@@ -64,9 +64,11 @@ def _baseline(name: str, scenario: Scenario, tuner: Tuner) -> Contender:
     physical = for_baselines(scenario, watch_only=name == "model")
     if name in ("model", "open", "random"):
         return Contender(BASELINES[name], physical, _random if name == "random" else _open)
-    parameters = tuner.parameters("static" if name == "static" else "efd")
+    base = "static" if name == "static" else "efd"
+    parameters = tuner.parameters(base)
     begin = partial(_predictive if name == "mpc" else _feedback, parameters)
-    return Contender(BASELINES[name], physical, begin, {"parameters": parameters.tolist()})
+    details = {"parameters": parameters.tolist(), "tuned": tuner.affords(base)}
+    return Contender(BASELINES[name], physical, begin, details)
 
 
 def _fixed(settings: str, scenario: Scenario) -> Contender:

@@ -14,6 +14,7 @@ from scipy import stats
 
 from swmm_gym import __version__
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.evaluation.feedback import DEPTHS
 from swmm_gym.evaluation.indicators import INDICATORS, Played
 from swmm_gym.evaluation.policies import Contender
 from swmm_gym.files import write_atomically
@@ -70,14 +71,22 @@ class Results:
         """What a reader must know before trusting the comparison."""
         config, notes = self.scenario.config, []
         if "mpc" in self.played:
-            notes.append(
-                "mpc knows the future rain: it is a yardstick, not a controller to deploy."
-            )
+            notes.append("mpc knows the future rain and the true state: it is a yardstick only.")
         if not (config.storms or config.rain_file):
             notes.append(
                 "The model's own rain is the only storm, so whatever was tuned or trained has seen "
                 "it. Set `storms` or `rain_file` for a test on unseen rain."
             )
+        elif len(self.storms) == self.scenario.episodes.count(config.split):
+            notes.append(f"The {config.split} split holds only {len(self.storms)} storm(s).")
+        if untuned := [n for n, c in self.contenders.items() if c.details.get("tuned") is False]:
+            notes.append(
+                f"The budget left {', '.join(untuned)} untuned, and so weak: raise --tune."
+            )
+        if any(episode.cut_short for episode in self.played[REFERENCE]):
+            notes.append("max_steps cuts episodes short, so later rain and spills do not count.")
+        if "efd" in self.played and (unmet := set(config.sensor_noise) - {"depth", *DEPTHS}):
+            notes.append(f"efd reads depths, so the noise on {', '.join(sorted(unmet))} spares it.")
         if spoiled := [policy for policy in self.played if self._continuity_spoils(policy)]:
             notes.append(
                 f"The solver's continuity error is large enough to spoil the figures of "

@@ -48,14 +48,20 @@ class Tuner:
                 self._found[name] = self._tune(name, start)
         return self._found[name]
 
+    def affords(self, name: str) -> bool:
+        """Tell whether the budget allows a fair trial; if not, the baseline stays untuned."""
+        return self._rounds(name) >= min(self._count, _LEAST_STORMS)
+
+    def _rounds(self, name: str) -> int:
+        """A round plays one storm with every candidate. Constant settings need fewer of them."""
+        return self._budget // POPULATION // (3 if name == "static" else 1)
+
     def _tune(self, name: str, static: np.ndarray | None) -> np.ndarray:
         agents = len(self._envs.envs[0].actions.agents)
         untuned = uniform(UNTUNED[name], agents)
-        # A round plays one storm with every candidate. Constant settings need fewer of them.
-        rounds = self._budget // POPULATION // (3 if static is None else 1)
-        least = min(self._count, _LEAST_STORMS)
-        if rounds < least:
+        if not self.affords(name):
             return untuned
+        rounds, least = self._rounds(name), min(self._count, _LEAST_STORMS)
         # Costs are heavy-tailed: ranking on too few storms would tune for the ordinary ones.
         batch = min(self._count, max(least, round(rounds**0.5 / (1.5 if static is None else 2.5))))
         final_batch = min(self._count, max(least, rounds // 6))

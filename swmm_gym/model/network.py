@@ -22,6 +22,15 @@ class Node:
     ponds: bool
     position: Point | None
 
+    def checked_depth(self, depth: float, where: str) -> float:
+        """Refuse a depth that the node cannot reach but that would fit as an elevation."""
+        if 2 * self.full_depth < self.invert <= depth <= self.invert + 2 * self.full_depth:
+            raise ConfigError(
+                f"{where}: {depth:g} m looks like an elevation; give the depth above the invert "
+                f"of {self.id!r}, which is at {self.invert:g} m"
+            )
+        return depth
+
 
 @dataclass(frozen=True)
 class Link:

@@ -46,7 +46,8 @@ class Episodes:
         source = self.model.source
         return round((source.end - (self.config.fixed_start or source.start)).total_seconds())
 
-    def get(self, split: Split, number: int, step_seconds: int) -> Episode:
+    def get(self, split: Split, number: int, step_seconds: int, variant: int = 0) -> Episode:
+        """Return an episode; another `variant` has the same storm, but another start and levels."""
         count = self.count(split)
         if not isinstance(number, int | np.integer) or not 0 <= number < count:
             raise ConfigError(f"no storm {number!r}: the {split} split holds 0 to {count - 1}")
@@ -56,6 +57,8 @@ class Episodes:
             )
         # Separate streams, so that turning one kind of variety on leaves the others as they were.
         rain, timing, levels = np.random.default_rng([_SPLITS.index(split), number]).spawn(3)
+        if variant:
+            timing, levels = np.random.default_rng(variant).spawn(2)
         storm = self._events[split][number] if self._events else None
         if self.config.storms:
             storm = generator.generate(self.config.storms, self._shares, rain)
@@ -90,7 +93,7 @@ class Episodes:
 
 
 def _split_events(config: Config, model: Model) -> dict[str, list[Storm]]:
-    from swmm_gym.storms.record import read_events  # loads pandas
+    from swmm_gym.records.reader import read_events  # loads pandas
 
     assert config.rain_file
     events = read_events(

@@ -4,19 +4,23 @@ from typing import Any
 
 import numpy as np
 
+from swmm_gym.env.features import Column
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.stack import make_stack
+from swmm_gym.stack import PHYSICAL, make_stack
+from swmm_gym.wrappers.normalize import figures_for
 
 _LEAST_STD = 0.02  # of a feature's usual range, for those that barely moved
 _MOST_STEPS = 2000
+_RUN = 4  # costs come in runs of about this many steps, and their sums should be near 1
 _HOLD = 12  # mean number of decisions for which a random setting is held
 
 
 def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
-    """Return a `normalization` config, measured on the train split under random settings."""
-    raw = dict.fromkeys(("normalization", "action_space", "normalize_action_space", "history"))
+    """Return a `normalization` config: the scenario's own figures, and for the rest those measured
+    on the train split under random settings."""
+    given = scenario.config.normalization
     rng, observations, rewards = np.random.default_rng(0), [], []
-    with make_stack(scenario, **raw, flatten=True, split="train") as env:
+    with make_stack(scenario, **PHYSICAL, split="train") as env:
         low, high = env.actions.low, env.actions.high
         for episode in range(episodes):
             env.reset(seed=episode)
@@ -27,19 +31,22 @@ def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
                 observations.append(observation)
                 rewards.append(reward)
     table = np.array(observations, float)
-    figures = {
-        agent: {
-            column.name: {
-                "mean": _short(values.mean()),
-                "std": _short(max(values.std(), _LEAST_STD * np.ptp(column.usual)) or 1),
-            }
+    agents = {}
+    for agent, part in env.observations.slices:
+        agents[agent] = {
+            column.name: _figures(values, column)
             for column, values in zip(env.observations.columns[agent], table[:, part].T)
-        }
-        for agent, part in env.observations.slices
-    }
+            if not figures_for(given, agent, column)
+        } | given.model_dump(exclude_unset=True).get("agents", {}).get(agent, {})
     # Shifting rewards would change which of two episodes of different lengths is better.
-    size = np.sqrt(np.mean(np.square(rewards)))
-    return {"agents": figures, "reward": {"mean": 0.0, "std": _short(size) or 1.0}}
+    size = np.sqrt(np.mean(np.square(rewards))) * _RUN
+    measured = {"reward": {"mean": 0.0, "std": _short(size) or 1.0}}
+    return measured | given.model_dump(exclude_unset=True, exclude={"method"}) | {"agents": agents}
+
+
+def _figures(values: np.ndarray, column: Column) -> dict[str, float]:
+    std = max(values.std(), _LEAST_STD * np.ptp(column.usual))
+    return {"mean": _short(values.mean()), "std": _short(std or 1)}
 
 
 def _short(number: float) -> float:

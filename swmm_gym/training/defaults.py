@@ -11,7 +11,6 @@ from swmm_gym.training.calibration import calibrate
 
 _MOST_EXTRA = 8  # of each sort, so that a large model does not swamp its agents
 _CLIP = 10
-_RETURN_STEPS = 4  # costs come in runs of about this many steps; values should be near 1
 
 
 def for_training(scenario: Scenario) -> Scenario:
@@ -24,14 +23,8 @@ def for_training(scenario: Scenario) -> Scenario:
         if any(column.source is None for column in columns):
             raise ConfigError("train cannot store features that are Python objects")
         agents = {name: _agent(agent, env) for name, agent in env.engine.agents.items()}
-    scenario = Scenario.load(scenario, agents=agents, split="train")
-    measured = calibrate(scenario)
-    measured["reward"]["std"] *= _RETURN_STEPS
-    given = config.normalization.model_dump(exclude_unset=True)
-    if given.keys() & {"obs", "agents"} or given.get("method") == "minmax":
-        measured = {"reward": measured["reward"]}
-    given = {key: value for key, value in given.items() if (key, value) != ("method", "running")}
-    normalization = {"clip": _CLIP} | measured | given
+    scenario = Scenario.load(scenario, agents=agents, split="train", history=None)
+    normalization = {"clip": _CLIP} | calibrate(scenario)
     return Scenario.load(
         scenario, normalization=normalization, normalize_action_space=True, flatten=True
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 from swmm_gym.errors import ConfigError
-from swmm_gym.training.actor import Actor
+from swmm_gym.policy.actor import Actor
 
 
 class Learner(Protocol):

@@ -1,6 +1,7 @@
 """The training run: a budget, validation, checkpoints and resuming."""
 
 import hashlib
+import json
 import os
 import time
 from contextlib import closing
@@ -8,12 +9,14 @@ from importlib.util import find_spec
 from typing import Any
 
 from swmm_gym.config import ConfigSource
+from swmm_gym.config.loading import PATH_KEYS
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.files import read_bytes
 from swmm_gym.pictures.curves import save_learning_curve
+from swmm_gym.policy.folder import TrainingFolder, spaces_of
 from swmm_gym.progress import progress_bars
 from swmm_gym.training.defaults import for_training
-from swmm_gym.training.folder import TrainingFolder, spaces_of, to_yaml
 from swmm_gym.training.learner import Learner
 from swmm_gym.training.validation import Validation
 
@@ -42,8 +45,7 @@ def train(
     """
     _check(backend, address, minutes, steps)
     base, folder = Scenario.load(config, **overrides), TrainingFolder(out)
-    identity = {"backend": backend, "seed": seed}
-    identity["config_digest"] = hashlib.sha256(to_yaml(base).encode()).hexdigest()
+    identity = {"backend": backend, "seed": seed, "problem": _fingerprint(base)}
     with progress_bars(progress) as bars:
         task = bars.add_task("Measuring scales and baselines", total=None)
         manifest = (_resumed if folder.started else _started)(folder, base, identity)
@@ -78,6 +80,17 @@ def _check(backend: str, address: str | None, minutes: float | None, steps: int 
         raise ConfigError("minutes and steps must be above 0")
 
 
+def _fingerprint(scenario: Scenario) -> str:
+    """Identify a problem by what its files hold, not by where they are."""
+    config = {key: value for key, value in scenario.plain_config.items() if key not in PATH_KEYS}
+    if callable(reward := config["reward_fn"]):
+        config["reward_fn"] = getattr(reward, "__qualname__", type(reward).__qualname__)
+    parts = [json.dumps(config, sort_keys=True, default=str).encode()]
+    parts += sorted(scenario.model.source.digests.values())
+    parts += [read_bytes(scenario.config.rain_file)] if scenario.config.rain_file else []
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
 def _started(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
     if folder.path.exists() and any(folder.path.iterdir()):
         raise ConfigError(f"{folder.path} holds other files: choose a new or empty folder")
@@ -85,7 +98,7 @@ def _started(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -
     with closing(Validation(scenario)) as validation:
         baselines = validation.baselines()
     manifest = identity | {"spaces": spaces_of(base), "baselines": baselines}
-    manifest |= {"steps": 0, "seconds": 0.0, "curve": []}
+    manifest |= {"own_spaces": spaces_of(scenario), "steps": 0, "seconds": 0.0, "curve": []}
     folder.save_config(scenario)
     folder.save(manifest, None, None)
     return manifest
@@ -95,7 +108,7 @@ def _resumed(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -
     manifest = folder.manifest()
     for key, value in identity.items():
         if manifest[key] != value:
-            what = key.removesuffix("_digest")
+            what = "config, model or rain" if key == "problem" else key
             raise ConfigError(f"{folder.path} holds a run with another {what}: choose a new folder")
     return manifest
 

@@ -15,8 +15,8 @@ from ray.tune import register_env
 
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
+from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
-from swmm_gym.training.actor import Actor
 from swmm_gym.training.learner import read_checkpoint
 from swmm_gym.training.mappo_cluster import connected
 from swmm_gym.training.mappo_envs import TWINS, TwinEnvs

@@ -15,7 +15,7 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from swmm_gym.training.actor import Actor
+from swmm_gym.policy.actor import Actor
 
 Batch = dict[str, Tensor]
 

@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.training.actor import Actor
+from swmm_gym.policy.actor import Actor
 from swmm_gym.training.hindsight import Hindsight
 from swmm_gym.training.learner import read_checkpoint
 from swmm_gym.vector.sb3 import SB3VecEnv

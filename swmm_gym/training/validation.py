@@ -7,7 +7,7 @@ import numpy as np
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.evaluation.feedback import FULLY_OPEN, Feedback, for_baselines, uniform
 from swmm_gym.evaluation.tuning import Tuner, default_budget
-from swmm_gym.training.actor import Actor
+from swmm_gym.policy.actor import Actor
 from swmm_gym.vector.env import SWMMVectorEnv
 from swmm_gym.vector.rollout import returns
 

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from swmm_gym.config import ConfigSource
-from swmm_gym.env.core import Mode, ResetNeeded
+from swmm_gym.env.core import Mode, ResetNeeded, storm_option
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.env.stage import Info, Outcome
 from swmm_gym.errors import ConfigError
@@ -29,6 +29,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
     """
 
     closed = True  # until it is built, or Gymnasium would close one that was refused
+    _finals: dict[int, Info]  # of the envs that this step has ended and reset
     _ready: bool  # whether every env can step
 
     def __init__(
@@ -77,11 +78,11 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)
-        seeds, storms = self._each(seed, "seed"), self._each(options.get("storm"), "storm")
+        seeds, storms = self._each(seed, "seed"), self._each(storm_option(options), "storm")
         mask = self._each(options.get("reset_mask", True), "reset_mask")
         if not all(mask) and not self._ready:
             raise ResetNeeded("reset all envs before resetting some")
-        self._ready = False
+        self._ready, self._finals = False, {}
         infos: Info = {}
         for i in np.flatnonzero(mask).tolist():
             try:
@@ -146,7 +147,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         self._crew = Crew(self._threads, self.num_envs)
         self._ready = self.closed = False
         self._outcomes: list[Any] = [None] * self.num_envs
-        self._finals: dict[int, Info] = {}
+        self._finals = {}
 
     def _advance(self, i: int) -> None:
         """One env's step. Its Python work overlaps the other threads' solver calls."""

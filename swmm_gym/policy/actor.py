@@ -20,7 +20,9 @@ class Actor:
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
         """Act on one observation, or on a batch of them."""
-        edges = np.cumsum([layers[0][0].shape[1] for layers in self.networks])[:-1]
+        *edges, size = np.cumsum([layers[0][0].shape[1] for layers in self.networks])
+        if np.shape(observation)[-1:] != (size,):
+            raise ValueError(f"the policy takes {size} scaled numbers: use load_policy's own env")
         outputs = []
         for layers, values in zip(self.networks, np.split(observation, edges, axis=-1)):
             for weights, biases in layers[:-1]:

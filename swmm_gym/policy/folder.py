@@ -15,8 +15,8 @@ from swmm_gym.config.yaml_file import read_yaml
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.files import read_bytes, read_stored, write_atomically
+from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
-from swmm_gym.training.actor import Actor
 
 FORMAT = 1
 # The keys that training sets, and that the policy therefore needs wherever it plays.
@@ -25,8 +25,9 @@ INTERFACE = ("agents", "normalization", "normalize_action_space", "flatten")
 
 def spaces_of(scenario: Scenario) -> dict[str, Any]:
     """Describe what a policy sees and steers, in a form that can be stored and compared."""
+    config = scenario.config
     with make_stack(scenario) as env:
-        described = {
+        described: dict[str, Any] = {
             f"agent {name}": {
                 "link": agent.link.id,
                 "bounds": [agent.low, agent.high],
@@ -34,8 +35,9 @@ def spaces_of(scenario: Scenario) -> dict[str, Any]:
             }
             for name, agent in env.unwrapped.engine.agents.items()
         }
-        actions = {"actions": scenario.config.action_space.type}
-        return described | actions | {"decision_interval": env.unwrapped.step_seconds}
+        described["actions"] = config.action_space.type
+        described["decision_interval"] = env.unwrapped.step_seconds
+    return described | ({"forecast horizon": config.forecast.horizon_h} if config.forecast else {})
 
 
 class TrainingFolder:
@@ -68,19 +70,23 @@ class TrainingFolder:
 
     def fitted_to(self, scenario: Scenario) -> Scenario:
         """Return `scenario` with this policy's features and scales, if their spaces match."""
-        trained, offered = self.manifest()["spaces"], spaces_of(scenario)
-        for key in {**trained, **offered}:
+        manifest, offered = self.manifest(), spaces_of(scenario)
+        trained, stored = manifest["spaces"], read_yaml(self.path / "config.yaml")
+        # The folder's own config has the features that training added.
+        for key in {**trained, **offered} if offered != manifest.get("own_spaces") else ():
             if trained.get(key) != offered.get(key):
                 raise ConfigError(
                     f"the spaces of the policy in {self.path} don't match this config. {key}: "
                     f"{trained.get(key, 'none')} in training, {offered.get(key, 'none')} here"
                 )
-        stored = read_yaml(self.path / "config.yaml")
         return Scenario.load(scenario, **{key: stored.get(key) for key in INTERFACE})
 
     def save_config(self, scenario: Scenario) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.path / "config.yaml", to_yaml(scenario).encode())
+        # A reward that is a Python object cannot be stored.
+        plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
+        text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        write_atomically(self.path / "config.yaml", text.encode())
 
     def save(self, manifest: dict[str, Any], actor: Actor | None, checkpoint: bytes | None) -> None:
         if checkpoint:
@@ -89,12 +95,6 @@ class TrainingFolder:
             write_atomically(self.path / "actor.npz", actor.to_bytes())
         stamped = {"format": FORMAT, "swmm_gym": __version__} | manifest
         write_atomically(self.path / "policy.json", json.dumps(stamped, indent=1).encode())
-
-
-def to_yaml(scenario: Scenario) -> str:
-    """Return a config's text. A reward that is a Python object is left out."""
-    plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
-    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def load_policy(
@@ -108,6 +108,4 @@ def load_policy(
     folder.manifest()
     render_mode = overrides.pop("render_mode", None)
     scenario = Scenario.load(folder.path / "config.yaml" if config is None else config, **overrides)
-    return make_stack(
-        scenario if config is None else folder.fitted_to(scenario), render_mode
-    ), folder.actor()
+    return make_stack(folder.fitted_to(scenario), render_mode), folder.actor()

@@ -8,10 +8,10 @@ import pandas as pd
 
 from swmm_gym.errors import RainError, unknown
 from swmm_gym.model.storm import RainUnit
-from swmm_gym.storms.record_cells import first_lines, parse_rain, read_cells, row_error
-from swmm_gym.storms.record_columns import ASK_FOR_UNITS
-from swmm_gym.storms.record_grid import Readings, check_order
-from swmm_gym.storms.record_times import parse_clocks, parse_dates
+from swmm_gym.records.cells import first_lines, parse_rain, read_cells, row_error
+from swmm_gym.records.columns import ASK_FOR_UNITS
+from swmm_gym.records.grid import Readings, check_order
+from swmm_gym.records.times import parse_clocks, parse_dates
 
 _FIELDS = ["station", "year", "month", "day", "hour", "minute", "value"]
 _READING = re.compile(r"\s*[^\s;]+\s+\d{4}(\s+\d\d?){4}\s+[^\s;]+\s*(;.*)?")

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from swmm_gym.storms.record_cells import row_error, shown
+from swmm_gym.records.cells import row_error, shown
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86400  # s

@@ -4,8 +4,8 @@ import numpy as np
 
 from swmm_gym.errors import RainError
 from swmm_gym.model.storm import Storm
-from swmm_gym.storms.record_grid import Grid
-from swmm_gym.storms.record_times import to_datetime
+from swmm_gym.records.grid import Grid
+from swmm_gym.records.times import to_datetime
 
 _MAX_VALUES = 50_000_000  # 400 MB
 _ROUNDING_MM = 1e-9  # ten tips of 0.2 mm must reach 2 mm

@@ -12,16 +12,16 @@ import pandas as pd
 
 from swmm_gym.errors import RainError
 from swmm_gym.model.storm import RainUnit
-from swmm_gym.storms.record_cells import (
+from swmm_gym.records.cells import (
     TOO_MANY_CELLS,
     first_lines,
     parse_rain,
     read_cells,
     row_error,
 )
-from swmm_gym.storms.record_columns import add_unit, rain_columns, rain_unit
-from swmm_gym.storms.record_grid import Readings, check_order
-from swmm_gym.storms.record_times import is_clock, is_timestamp, parse_clocks, parse_timestamps
+from swmm_gym.records.columns import add_unit, rain_columns, rain_unit
+from swmm_gym.records.grid import Readings, check_order
+from swmm_gym.records.times import is_clock, is_timestamp, parse_clocks, parse_timestamps
 
 _TIME_NAME = re.compile(r"time|date|datum|zeit|fecha|tijd|^(hour|heure|hora|hhmm)$", re.IGNORECASE)
 _END_NAME = re.compile(r"(?<![a-z])(end|to|until)(?![a-z])", re.IGNORECASE)

@@ -6,13 +6,14 @@ import numpy as np
 
 from swmm_gym.errors import RainError
 from swmm_gym.model.storm import RainUnit
-from swmm_gym.storms.record_cells import row_error
-from swmm_gym.storms.record_times import DAY, to_datetime
+from swmm_gym.records.cells import row_error
+from swmm_gym.records.times import DAY, to_datetime
 
 Missing = Literal["error", "skip", "dry"]
 
 _LONGEST_JUMP_YEARS = 50
 _STEPS_TO_TRUST = 3
+_STEPS_TO_DOUBT = 5
 _ASK_FOR_INTERVAL = "set rain_interval, in seconds"
 _ASK_FOR_MISSING = "set rain_missing to skip (leave out nearby events) or dry (no rain)"
 
@@ -64,6 +65,10 @@ def place_on_grid(readings: Readings, interval: int | None, missing: Missing) ->
     if interval is None:
         wet_only = omits_dry or (missing == "dry" and (wet | lost).all())
         interval = _infer_interval(times, wet_only)
+    elif len(steps) >= _STEPS_TO_DOUBT and (common := int(np.gcd.reduce(steps))) >= 30 * interval:
+        raise RainError(
+            f"all readings are multiples of {common} s apart; rain_interval is in seconds"
+        )
     if (off_grid := steps % interval != 0).any():
         at = off_grid.argmax()
         raise row_error(

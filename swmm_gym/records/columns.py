@@ -9,7 +9,7 @@ import pandas as pd
 
 from swmm_gym.errors import RainError
 from swmm_gym.model.storm import RainUnit
-from swmm_gym.storms.record_cells import holds_numbers, shown
+from swmm_gym.records.cells import holds_numbers, shown
 
 ASK_FOR_UNITS = "set rain_units to mm/h, mm, in/h or in"
 
@@ -25,6 +25,7 @@ _OTHER_UNIT = re.compile(
     r"(?<![a-z])([cm]m|inch(es)?|in ?/ ?\w+|0[.,]0*1|1/100?|cumul\w*)(?![a-z])"
 )
 _RAIN = re.compile(r"rain|precip|prcp|intensit|niederschlag|regen|pluie|lluvia|chuva|neerslag")
+_OTHER_QUANTITY = re.compile(r"(?<![a-z])(level|stage|flow|evap\w*|temp|temperature)(?![a-z])")
 _NOT_RAIN = re.compile(
     r"(?<![a-z])(flags?|quality|qc|qa|status|code|id|index|notes?|comments?|remarks?)(?![a-z])"
     r"|^(station|site|gage|gauge|record|row)?[ _]?(name|no\.?|nr\.?|number|#)?$"
@@ -76,7 +77,12 @@ def rain_columns(
     def is_marked(column: Column) -> bool:
         return column.name in ids or column.unit is not None
 
-    numeric = [each for each in columns if is_marked(each) or holds_numbers(cells[each.position])]
+    def may_be_rain(column: Column) -> bool:
+        if _RAIN.search(column.name) and not _NOT_RAIN.search(column.name):
+            return True  # even if empty, or another column would take its place
+        return is_marked(column) or holds_numbers(cells[column.position])
+
+    numeric = list(filter(may_be_rain, columns))
     candidates = [each for each in numeric if is_marked(each) or not _NOT_RAIN.search(each.name)]
     if not any(headers.values()):
         candidates = numeric
@@ -88,6 +94,9 @@ def rain_columns(
         if candidates[0].name not in ids and _OTHER_UNIT.search(candidates[0].name):
             header = shown(candidates[0].header)
             raise RainError(f"column {header} is not plain mm/h, mm, in/h or in; convert it")
+        name = candidates[0].name
+        if name not in ids and _OTHER_QUANTITY.search(name) and not _RAIN.search(name):
+            raise RainError(f"column {shown(candidates[0].header)} is not rain; add one that is")
         return candidates * len(gages)
     if not columns:
         raise RainError("there is no column of rain beside the time; add one")

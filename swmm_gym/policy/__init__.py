@@ -1,0 +1,1 @@
+"""Trained policies as they are stored: plain arrays in a versioned folder."""
