@@ -1,35 +1,12 @@
 """Any EPA SWMM drainage model as a reinforcement-learning environment."""
 
 import gymnasium
-
-from swmm_gym.lazy import exporter
+import lazy_loader
 
 __version__ = "0.1.0"
 
-_MODULES = {
-    "ConfigError": "errors",
-    "CustomRewardFunction": "env.rewards",
-    "Feature": "env.features",
-    "ModelError": "errors",
-    "RainError": "errors",
-    "SWMMEngine": "engine.engine",
-    "SWMMEnv": "env.core",
-    "SWMMMultiAgentEnv": "rllib_env",
-    "SWMMParallelEnv": "stack",
-    "SolverError": "errors",
-    "evaluate": "evaluation.compare",
-    "export_episode": "evaluation.export",
-    "load_config": "config",
-    "load_policy": "policy.folder",
-    "lookahead": "evaluation.lookahead",
-    "make_env": "stack",
-    "make_rllib_env": "rllib_env",
-    "train": "training.loop",
-    "validate_config": "stack",
-    "wrappers": "wrappers",
-}
-__all__ = list(_MODULES)
-__getattr__ = exporter(__name__, _MODULES)
+# The names in __init__.pyi load on first use, so importing the package costs next to nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 for _name in ("Custom", "Ponds", "PumpStation", "CombinedSewer", "Coastal", "City"):
     gymnasium.register(

@@ -4,8 +4,8 @@ import numpy as np
 import pyswmm
 import pytest
 
-from swmm_gym import ConfigError, SWMMEngine
-from tests.networks import FOOT, plain_run, reported, tanks, write
+from swmm_gym import ConfigError, ModelError, SWMMEngine
+from tests.networks import FOOT, POLLUTED, plain_run, reported, tanks, write
 
 
 def test_engine_alone_matches_plain_pyswmm(model):
@@ -131,3 +131,11 @@ def test_engines_run_beside_the_users_own_simulation(model):
             engine.step()
             assert [node.depth for node in pyswmm.Nodes(own)] == list(expected[step])
         assert engine.get_node_state("Well")["depth"] < 1e-3 < pyswmm.Nodes(own)["Well"].depth
+
+
+def test_a_hotstart_file_that_plain_swmm_has_corrupted_is_refused(tmp_path):
+    quality = POLLUTED + "\n[LANDUSES]\nHomes\n[COVERAGES]\nTown Homes 100\n"
+    saving = write(tmp_path, tanks(extra=f"{quality}[FILES]\nSAVE HOTSTART {tmp_path}/warm.hsf"))
+    plain_run(saving)
+    with pytest.raises(ModelError, match="corrupts hotstart files"):
+        SWMMEngine(saving, {"hotstart_file": tmp_path / "warm.hsf"})

@@ -15,7 +15,7 @@ from tests.networks import CONFIGS, plain_run, play, reported, write
 ROOT = Path(__file__).parent.parent
 # Lowest first. A module may import from its own layer and from those before it.
 LAYERS = [
-    ["errors", "files", "lazy", "progress"],
+    ["errors", "files", "progress"],
     ["config", "configs", "model"],
     ["engine", "records"],
     ["storms", "pictures"],

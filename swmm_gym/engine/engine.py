@@ -173,7 +173,7 @@ class SWMMEngine:
 
     def save_hotstart(self, filepath: str | os.PathLike[str]) -> None:
         """Save the state for `hotstart_file`. SWMM restores it only approximately."""
-        if len(self.network.pollutants) > 1 and self.inp.rows("LANDUSES"):
+        if self.model.source.corrupts_hotstarts:
             raise ModelError("SWMM corrupts hotstart files with land uses and several pollutants")
         Path(filepath).write_bytes(self.run.hotstart())
 

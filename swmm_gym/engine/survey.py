@@ -110,8 +110,14 @@ def _check_hotstart(run: Run, source: Source) -> None:
     """SWMM fills in for a file that ends early with whatever it read last."""
     if name := source.uses("HOTSTART"):
         given, whole = source.files[name], run.hotstart()
-        if given[:_HOTSTART_STAMP] == whole[:_HOTSTART_STAMP] and len(given) < len(whole):
+        alike = given[:_HOTSTART_STAMP] == whole[:_HOTSTART_STAMP]
+        if alike and len(given) < len(whole) and not source.corrupts_hotstarts:
             raise ModelError(f"{source.path}: the hotstart file {file_name(name)} is cut short")
+        if source.corrupts_hotstarts and len(given) == len(whole):
+            raise ModelError(
+                f"{source.path}: SWMM corrupts hotstart files, such as {file_name(name)}, of a "
+                "model with land uses and several pollutants; use warmup_steps instead"
+            )
 
 
 def _nodes(run: Run, source: Source) -> Iterator[Node]:

@@ -1,10 +1,8 @@
 """The one env that owns the simulation. Everything else wraps it."""
 
-import copy
 import math
 import zlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
@@ -13,43 +11,17 @@ from gymnasium.envs.registration import EnvSpec
 from swmm_gym.config import Config, ConfigSource
 from swmm_gym.config.schema import Split
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, Panel
+from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, State
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
-from swmm_gym.env.observer import Observer
-from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_keys
+from swmm_gym.env.runtime import Runtime
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.env.stage import Info, Outcome, Stage
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.pictures.text import describe
 from swmm_gym.storms.episodes import UNLIMITED
 
-if TYPE_CHECKING:
-    from swmm_gym.pictures.frames import Frames
-
 Mode = Literal["train", "deploy"]
 RENDER_MODES = ["human", "rgb_array", "ansi"]
-
-
-class _Runtime:
-    """What a copy of an env builds afresh."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        config = scenario.config
-        self.plain_config = copy.deepcopy(scenario.plain_config)
-        self.engine = SWMMEngine(scenario.model, config)
-        self.panel = Panel(self.engine)
-        self.observer = Observer(config, self.panel)
-        check_reward_keys(config, self.engine)
-        self.reward: WeightedReward | UsersReward
-        if callable(config.reward_fn):
-            self.reward = UsersReward(config.reward_fn, self.engine, self.plain_config)
-        else:
-            self.reward = WeightedReward(config, self.panel)
-        self.status = "new"  # then: ready, stepping, terminated or truncated
-        self.split = config.split  # that of the running storm
-        self.observation = np.zeros(0, np.float32)
-        self.last_reward = 0.0
-        self.frames: Frames | None = None
 
 
 class SWMMEnv(Stage, gym.Env):
@@ -71,7 +43,7 @@ class SWMMEnv(Stage, gym.Env):
             raise ConfigError(unknown("render_mode", render_mode, RENDER_MODES))
         self.render_mode = render_mode
         self.scenario = Scenario.load(config, **overrides)
-        self._runtime = _Runtime(self.scenario)
+        self._runtime = Runtime(self.scenario)
         settings, agents = self.scenario.config, self.engine.agents
         if not agents and not settings.watch_only:
             raise ConfigError(
@@ -87,13 +59,12 @@ class SWMMEnv(Stage, gym.Env):
         self.observations = ObservationLayout(self._runtime.observer.columns)
         self.action_space = self.actions.space()
         self.observation_space = self.observations.space()
-        self._watched = self._find_watched()
         routing_step = max(1, round(self.engine.network.routing_step))
         self.set_step_seconds(settings.time_sync.swmm_step or routing_step)
         self.max_steps = settings.step_limit
         self.mode: Mode = "train"
         self.resumed = False  # whether the last reset carried the simulation on
-        self.steps = self.storm = self._entropy = 0
+        self.storm = self._entropy = 0
         kwargs = {"config": self.scenario, "render_mode": render_mode}
         self.spec = EnvSpec(
             "SWMM/Bare-v0", type(self), order_enforce=False, disable_env_checker=True, kwargs=kwargs
@@ -105,7 +76,7 @@ class SWMMEnv(Stage, gym.Env):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._runtime = _Runtime(self.scenario)
+        self._runtime = Runtime(self.scenario)
         self.set_step_seconds(self.step_seconds)
 
     @property
@@ -120,6 +91,11 @@ class SWMMEnv(Stage, gym.Env):
     @property
     def split(self) -> Split:
         return "test" if self.mode == "deploy" else self.scenario.config.split
+
+    @property
+    def steps(self) -> int:
+        """The number of steps since the last reset."""
+        return self._runtime.steps
 
     @property
     def running(self) -> bool:
@@ -158,10 +134,8 @@ class SWMMEnv(Stage, gym.Env):
         if not self.resumed:
             gym.Env.reset(self, seed=seed)
             self._start_simulation(storm)
-            runtime.reward.reset()
-            runtime.observation = runtime.observer.observe()
-        self.steps, runtime.last_reward = 0, 0.0
-        info = self._info(runtime.panel.now, runtime.panel.now)
+        runtime.steps, runtime.last_reward = 0, 0.0
+        info = _info(runtime.panel.now, runtime.panel.now)
         info |= dict.fromkeys(runtime.reward.keys, 0.0)
         runtime.status = "ready"
         if self.render_mode == "human":
@@ -186,11 +160,11 @@ class SWMMEnv(Stage, gym.Env):
         runtime = self._runtime
         panel = runtime.panel
         panel.read()
-        info = self._info(panel.before, panel.now)
+        info = _info(panel.before, panel.now)
         runtime.last_reward = reward = runtime.reward(info)
         runtime.observation = observation = runtime.observer.observe()
-        self.steps += 1
-        terminated, truncated = runtime.engine.ended, self.steps == self.max_steps
+        runtime.steps += 1
+        terminated, truncated = runtime.engine.ended, runtime.steps == self.max_steps
         runtime.status = "terminated" if terminated else "truncated" if truncated else "ready"
         if self.render_mode == "human":
             self.render()
@@ -210,15 +184,7 @@ class SWMMEnv(Stage, gym.Env):
 
     def get_state(self) -> dict[str, Any]:
         """Return the state of `obs_nodes` and `obs_links`, by default those of the agents."""
-        engine, (nodes, links) = self.engine, self._watched
-        return {
-            "nodes": {node: engine.get_node_state(node) for node in nodes},
-            "links": {link: engine.get_link_state(link) for link in links},
-            "rainfall": engine.get_rainfall(self._runtime.observer.gage),
-            "total_flooding": engine.get_total_flooding(),
-            "time": engine.get_current_time(),
-            "step": self.steps,
-        }
+        return self._runtime.state()
 
     def render(self) -> Any:
         """Draw the network map, or give a table as text; with no `render_mode`, print that."""
@@ -232,34 +198,8 @@ class SWMMEnv(Stage, gym.Env):
         runtime.frames = runtime.frames or Frames(self.engine, window=self.render_mode == "human")
         return runtime.frames.draw()
 
-    def _bookmark(self) -> Callable[[], None]:
-        """For lookahead without fork: return a function that brings this env back to now."""
-        runtime, steps, elapsed = self._runtime, self.steps, self.engine.elapsed
-        readings = runtime.panel.before, runtime.panel.now
-        latest = runtime.status, runtime.observation, runtime.last_reward
-        memories = copy.deepcopy(
-            (runtime.observer.custom, getattr(runtime.reward, "function", None))
-        )
-
-        def go_back() -> None:
-            runtime.engine.rewind(elapsed)
-            runtime.panel.start()
-            runtime.panel.before, runtime.panel.now = readings
-            runtime.status, runtime.observation, runtime.last_reward = latest
-            runtime.observer.custom, function = copy.deepcopy(memories)
-            if isinstance(runtime.reward, UsersReward):
-                runtime.reward.function = function
-            self.steps = steps
-
-        return go_back
-
     def close(self) -> None:
-        runtime = self._runtime
-        runtime.status = "new"
-        runtime.engine.close()
-        if runtime.frames:
-            runtime.frames.close()
-            runtime.frames = None
+        self._runtime.close()
 
     def _start_simulation(self, storm: int | None) -> None:
         runtime, episodes = self._runtime, self.scenario.episodes
@@ -269,36 +209,8 @@ class SWMMEnv(Stage, gym.Env):
         # A record has few storms, so in training each meets ever new starts and levels.
         varied = storm is None and self.split == "train" and count < UNLIMITED
         variant = self._entropy if varied else 0
-        runtime.engine.reset(episodes.get(self.split, number, self.step_seconds, variant))
+        runtime.start(episodes.get(self.split, number, self.step_seconds, variant))
         self.storm, runtime.split = int(number), self.split
-        runtime.panel.start()
-        runtime.observer.reset()
-        for _ in range(self.scenario.config.warmup_steps):
-            runtime.engine.step(self.step_seconds)
-            runtime.panel.read()
-            if runtime.engine.ended:
-                raise ConfigError("warmup_steps use up the whole episode")
-
-    def _info(self, before: list[float], now: list[float]) -> Info:
-        return {
-            "elapsed_time": now[TIME],
-            "flooding_volume": now[FLOODED] - before[FLOODED],
-            "outflow_volume": now[OUTFLOW] - before[OUTFLOW],
-            "pump_energy": now[ENERGY] - before[ENERGY],
-            "rainfall_depth": now[RAIN] - before[RAIN],
-        }
-
-    def _find_watched(self) -> tuple[list[str], list[str]]:
-        config, network, agents = self.scenario.config, self.engine.network, self.engine.agents
-        nodes = [
-            node.id for agent in agents.values() for node in (agent.upstream, agent.downstream)
-        ]
-        links = [agent.link.id for agent in agents.values()]
-        if config.obs_nodes is not None:
-            nodes = [network.nodes.find(name, "obs_nodes").id for name in config.obs_nodes]
-        if config.obs_links is not None:
-            links = [network.links.find(name, "obs_links").id for name in config.obs_links]
-        return nodes, links
 
     def _refuse_step(self) -> None:
         status = self._runtime.status
@@ -316,3 +228,13 @@ def storm_option(options: Info) -> Any:
         if key != "storm" and (key.lower().startswith("storm") or key in Config.model_fields):
             raise ConfigError(f"reset takes the option 'storm', not {key!r}")
     return options.get("storm")
+
+
+def _info(before: State, now: State) -> Info:
+    return {
+        "elapsed_time": now[TIME],
+        "flooding_volume": now[FLOODED] - before[FLOODED],
+        "outflow_volume": now[OUTFLOW] - before[OUTFLOW],
+        "pump_energy": now[ENERGY] - before[ENERGY],
+        "rainfall_depth": now[RAIN] - before[RAIN],
+    }

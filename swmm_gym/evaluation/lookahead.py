@@ -66,7 +66,7 @@ def _by_replay(earn: Callable[[], float], stack: list[Any]) -> float:
     locals_ = [x.local for x in wrappers if getattr(x, "local", None)]
     kept |= {id(each): each for each in locals_}
     states = [copy.deepcopy(vars(each), kept) for each in wrappers]
-    go_back = core._bookmark()
+    go_back = core._runtime.bookmark()
     try:
         return earn()
     finally:

@@ -35,6 +35,12 @@ class Source:
         rows = reversed(self.inp.rows("FILES"))  # the last one counts
         return next((row.word(2) for row in rows if row.says(1, kind)), None)
 
+    @property
+    def corrupts_hotstarts(self) -> bool:
+        """SWMM 5.2.4 then saves more buildup values than it reads back."""
+        has_buildup = self.inp.rows("LANDUSES") and self.inp.rows("SUBCATCHMENTS")
+        return bool(has_buildup) and len(self.inp.rows("POLLUTANTS")) > 1
+
     def is_current(self) -> bool:
         """Tell whether the files on disk still hold what was read."""
         return all(

@@ -1,0 +1,16 @@
+from .actions import DenormalizeAction as DenormalizeAction
+from .actions import DiscreteAction as DiscreteAction
+from .actuators import RateLimit as RateLimit
+from .actuators import StuckActuators as StuckActuators
+from .decision_interval import DecisionInterval as DecisionInterval
+from .flatten import FlattenSpaces as FlattenSpaces
+from .forecast import RainForecast as RainForecast
+from .history import RecordHistory as RecordHistory
+from .normalize import NormalizeObservation as NormalizeObservation
+from .parallel import PettingZooSplit as PettingZooSplit
+from .rllib import RLlibAdapter as RLlibAdapter
+from .safety import SafetyLayer as SafetyLayer
+from .scale_reward import ScaleReward as ScaleReward
+from .sensors import SensorDelay as SensorDelay
+from .sensors import SensorDropout as SensorDropout
+from .sensors import SensorNoise as SensorNoise
