@@ -107,7 +107,8 @@ def pettingzoo_episode(env: Any) -> Episode:
     def episode() -> int:
         env.reset()
         for count, action in enumerate(itertools.cycle(actions), start=1):
-            if env.step(action)[2][agents[0]]:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated[agents[0]] or truncated[agents[0]]:
                 return count
         raise AssertionError
 

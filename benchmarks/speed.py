@@ -21,7 +21,7 @@ from swmm_gym.model.ownership import release
 from swmm_gym.pictures.style import PALETTE, house_style, png
 from swmm_gym.vector.crew import available_cores
 
-ROUNDS, LEAST_SECONDS = 3, 0.25
+ROUNDS, LEAST_SECONDS = 3, 0.5
 PYSTORMS = ("theta", "zeta", "gamma")
 CORES = available_cores()
 FLOOR, ONE, MANY = "bare solver", "**`gym.make`**", f"**`gym.make_vec`, {interfaces.ENVS} envs**"
@@ -63,10 +63,6 @@ def rate(prepare: Callable[[], rivals.Episode]) -> float:
 
     def measure() -> float:
         episode, decisions = prepare(), 0
-        began = time.perf_counter()
-        episode()
-        if time.perf_counter() - began < 1:  # so that a fresh process's page faults don't count
-            episode()
         began = time.perf_counter()
         while (seconds := time.perf_counter() - began) < LEAST_SECONDS:
             decisions += episode()

@@ -34,7 +34,7 @@ class LocalRewards:
 
     def read(self) -> dict[str, float]:
         self.panel.read()
-        return {name: reward({}) for name, reward in self._rewards.items()}
+        return {name: reward.charge({}) for name, reward in self._rewards.items()}
 
 
 def nearest_agents(engine: SWMMEngine) -> dict[str, set[str]]:

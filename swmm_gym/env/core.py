@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from swmm_gym.config import Config, ConfigSource
 from swmm_gym.config.schema import Split
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, State
+from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
 from swmm_gym.env.runtime import Runtime
 from swmm_gym.env.scenario import Scenario
@@ -56,7 +56,10 @@ class SWMMEnv(Stage, gym.Env):
             high=tuple(agent.high for agent in agents.values()),
             optional=settings.watch_only,
         )
+        self._highest_low = max(self.actions.low, default=0)
+        self._lowest_high = min(self.actions.high, default=1)
         self.observations = ObservationLayout(self._runtime.observer.columns)
+        self._size = len(self.observations.all_columns)
         self.action_space = self.actions.space()
         self.observation_space = self.observations.space()
         routing_step = max(1, round(self.engine.network.routing_step))
@@ -135,12 +138,11 @@ class SWMMEnv(Stage, gym.Env):
             gym.Env.reset(self, seed=seed)
             self._start_simulation(storm)
         runtime.steps, runtime.last_reward = 0, 0.0
-        info = _info(runtime.panel.now, runtime.panel.now)
-        info |= dict.fromkeys(runtime.reward.keys, 0.0)
+        info = runtime.blank_info | {"elapsed_time": runtime.panel.now[TIME]}
         runtime.status = "ready"
         if self.render_mode == "human":
             self.render()
-        return runtime.observation.copy(), info
+        return np.fromiter(runtime.observation, np.float32, self._size), info
 
     def before_solver(self, action: list[float]) -> None:
         runtime, bounds = self._runtime, self.actions
@@ -148,10 +150,9 @@ class SWMMEnv(Stage, gym.Env):
             self._refuse_step()
         runtime.status = "stepping"
         if not bounds.optional:
-            runtime.engine.targets = [
-                low if setting < low else high if setting > high else setting
-                for setting, low, high in zip(action, bounds.low, bounds.high)
-            ]
+            runtime.engine.targets = action
+            if action and not self._highest_low <= min(action) <= max(action) <= self._lowest_high:
+                runtime.engine.targets = list(map(min, map(max, action, bounds.low), bounds.high))
 
     def run_solver(self) -> None:
         self._runtime.engine.advance(self.step_seconds)
@@ -160,15 +161,20 @@ class SWMMEnv(Stage, gym.Env):
         runtime = self._runtime
         panel = runtime.panel
         panel.read()
-        info = _info(panel.before, panel.now)
-        runtime.last_reward = reward = runtime.reward(info)
+        before, now, info = panel.before, panel.now, runtime.blank_info.copy()
+        info["elapsed_time"] = now[TIME]
+        info["flooding_volume"] = now[FLOODED] - before[FLOODED]
+        info["outflow_volume"] = now[OUTFLOW] - before[OUTFLOW]
+        info["pump_energy"] = now[ENERGY] - before[ENERGY]
+        info["rainfall_depth"] = now[RAIN] - before[RAIN]
+        runtime.last_reward = reward = runtime.reward.charge(info)
         runtime.observation = observation = runtime.observer.observe()
         runtime.steps += 1
         terminated, truncated = runtime.engine.ended, runtime.steps == self.max_steps
         runtime.status = "terminated" if terminated else "truncated" if truncated else "ready"
         if self.render_mode == "human":
             self.render()
-        return observation.copy(), reward, terminated, truncated, info
+        return np.fromiter(observation, np.float32, self._size), reward, terminated, truncated, info
 
     def get_observation(self, agent: str) -> np.ndarray:
         """Return an agent's latest observation, in SI."""
@@ -176,7 +182,7 @@ class SWMMEnv(Stage, gym.Env):
             raise ConfigError(unknown("agent", agent, self.engine.agents))
         if self._runtime.status == "new":
             self._refuse_step()
-        return self.observations.pack(self._runtime.observation.copy())[agent]
+        return self.observations.pack(np.array(self._runtime.observation, np.float32))[agent]
 
     def get_reward(self) -> float:
         """Return the last step's reward."""
@@ -228,13 +234,3 @@ def storm_option(options: Info) -> Any:
         if key != "storm" and (key.lower().startswith("storm") or key in Config.model_fields):
             raise ConfigError(f"reset takes the option 'storm', not {key!r}")
     return options.get("storm")
-
-
-def _info(before: State, now: State) -> Info:
-    return {
-        "elapsed_time": now[TIME],
-        "flooding_volume": now[FLOODED] - before[FLOODED],
-        "outflow_volume": now[OUTFLOW] - before[OUTFLOW],
-        "pump_energy": now[ENERGY] - before[ENERGY],
-        "rainfall_depth": now[RAIN] - before[RAIN],
-    }

@@ -43,7 +43,6 @@ class Observer:
             else next(custom)
             for source in sources
         ]
-        self._size = len(positions)
         self._pick = itemgetter(*positions, 0, 0)  # padded, so that it always returns a tuple
 
     def reset(self) -> None:
@@ -51,14 +50,15 @@ class Observer:
             if hasattr(feature, "reset"):
                 feature.reset()
 
-    def observe(self) -> np.ndarray:
+    def observe(self) -> tuple[float, ...]:
+        """Return every column's value, and two of padding."""
         before, now = self._panel.before, self._panel.now
         values = []
         for derive in self._derived:
             values.append(derive(before, now))
         for feature, agent in self.custom:
             values += _read_custom(feature, self._engine, agent)
-        return np.fromiter(self._pick(values + now), np.float32, self._size)
+        return self._pick(values + now)
 
     def _columns(self, features: list[Any], agent: Agent) -> Iterator[Column]:
         for feature in features:

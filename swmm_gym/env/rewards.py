@@ -10,7 +10,7 @@ from swmm_gym.config import Config
 from swmm_gym.config.schema import UNWEIGHTED, WEIGHT_KEYS
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.panel import TIME, Panel, State
-from swmm_gym.env.terms import Share, Term, Terms
+from swmm_gym.env.terms import Share, Term, Terms, nothing
 from swmm_gym.errors import ConfigError
 
 _PRESETS = {
@@ -46,11 +46,12 @@ class WeightedReward:
         if config.reward_fn == "normalized_flooding":
             self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
         self.keys = [key for key, _, _ in self._terms]
+        self._terms = [term for term in self._terms if term[2] is not nothing]
 
     def reset(self) -> None:
         """It has no memory of its own."""
 
-    def __call__(self, info: dict[str, float]) -> float:
+    def charge(self, info: dict[str, float]) -> float:
         """Return the last step's reward, and enter each weighted cost in `info`."""
         before, now, reward = self._panel.before, self._panel.now, 0.0
         for key, weight, term in self._terms:
@@ -68,7 +69,7 @@ class UsersReward:
         if hasattr(self.function, "reset"):
             self.function.reset()
 
-    def __call__(self, info: dict[str, float]) -> float:
+    def charge(self, info: dict[str, float]) -> float:
         reward = self.function(self._engine, self._config)
         if not hasattr(reward, "__float__") or not math.isfinite(reward):
             raise ValueError(f"reward_fn must return a finite number, not {reward!r}")

@@ -4,8 +4,6 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.panel import Panel
 from swmm_gym.env.observer import Observer
@@ -13,6 +11,8 @@ from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.episode import Episode
+
+_INFO = ("elapsed_time", "flooding_volume", "outflow_volume", "pump_energy", "rainfall_depth")
 
 
 class Runtime:
@@ -28,11 +28,12 @@ class Runtime:
             self.reward = UsersReward(config.reward_fn, self.engine, self.plain_config)
         else:
             self.reward = WeightedReward(config, self.panel)
+        self.blank_info = dict.fromkeys((*_INFO, *self.reward.keys), 0.0)
         self._nodes, self._links = self._find_watched()
         self.status = "new"  # then: ready, stepping, terminated or truncated
         self.split = config.split  # that of the running storm
         self.steps = 0
-        self.observation = np.zeros(0, np.float32)
+        self.observation: tuple[float, ...] = ()
         self.last_reward = 0.0
         self.frames: Any = None
 

@@ -13,6 +13,11 @@ Term = Callable[[State, State], float]
 Share = Callable[[Node | Link], float] | None
 
 
+def nothing(before: State, now: State) -> float:
+    """A term with nothing to count, which a step need not call."""
+    return 0.0
+
+
 class Terms:
     """Builds each term by its name in `reward_weights`."""
 
@@ -28,9 +33,10 @@ class Terms:
 
     def energy(self) -> Term:
         """kWh used by pumps."""
+        if not (pumps := [link for link in self._network.links if link.kind == "pump"]):
+            return nothing
         if not self._share:
             return lambda before, now: now[ENERGY] - before[ENERGY]
-        pumps = (link for link in self._network.links if link.kind == "pump")
         return self._increase((Meter("pump_energy", pump), 1) for pump in pumps)
 
     def overflow(self) -> Term:
@@ -67,7 +73,7 @@ class Terms:
                 ends += share * (abs(before[slot] - target) + abs(now[slot] - target))
             return ends * (now[TIME] - before[TIME]) / 7200
 
-        return cost
+        return cost if levels else nothing
 
     def flow_excess(self) -> Term:
         """m³ by which the step's mean flows exceed their limits."""
