@@ -18,7 +18,9 @@ def fill(page: str, **blocks: str) -> None:
     """Replace what stands between `<!-- name -->` and `<!-- end -->`."""
     text = (DOCS / page).read_text(encoding="utf-8")
     for name, block in blocks.items():
-        before, _, after = re.split(rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", text)
+        before, _, after = re.split(
+            rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", text, maxsplit=1
+        )
         text = f"{before}{block}\n{after}"
     (DOCS / page).write_text(text, encoding="utf-8")
 

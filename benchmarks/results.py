@@ -127,7 +127,11 @@ def curves() -> bytes:
         figure = Figure((10, 5.6))
         pairs = ((name, learner) for name in SCENARIOS for learner in learners(name))
         for axes, (name, learner) in zip(figure.subplots(2, 3).flat, pairs):
-            draw_curves(axes, learned(name, learner)[1])
+            manifests = learned(name, learner)[1]
+            # A run's own static and efd are tuned less than those in the tables, so they stay out.
+            draw_curves(
+                axes, manifests, {x: manifests[0]["baselines"][x] for x in ("model", "open")}
+            )
             axes.set_title(f"{SCENARIOS[name]}, {learner}")
         figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
         return png(figure)

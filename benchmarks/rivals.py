@@ -153,7 +153,7 @@ def swmmenv(model: Path) -> Episode:
         "time_sync": {"decision_interval": INTERVAL, "swmm_step": INTERVAL},
         "normalization": {"obs": {"depth": {"mean": 2.0, "std": 1.5}}},
         "reward_fn": "default_reward",
-        "max_steps": int(seconds // INTERVAL) - 2,  # it fails at the end of the period
+        "max_steps": int(seconds // INTERVAL) - 3,  # it fails at the end of the period
     }
     return pettingzoo_episode(SWMMParallelEnv(config))
 

@@ -14,6 +14,7 @@ from swmm_gym.vector.rollout import returns
 
 POPULATION = 16
 MOST_EPISODES = 2000
+_FAIR_FINAL = 24  # storms; on fewer, a lucky finalist wins
 _LEAST_STORMS = 6  # on which to judge a candidate
 _EFFORT = 4e7  # links times routing steps: about half a minute of one core
 _GAIN_SCALE = np.array([1.0, 2.0, 2.0, 4.0])[:, None]  # how far to search in each row
@@ -64,7 +65,7 @@ class Tuner:
         rounds, least = self._rounds(name), min(self._count, _LEAST_STORMS)
         # Costs are heavy-tailed: ranking on too few storms would tune for the ordinary ones.
         batch = min(self._count, max(least, round(rounds**0.5 / (1.5 if static is None else 2.5))))
-        final_batch = min(self._count, max(least, rounds // 6))
+        final_batch = min(self._count, max(least, min(rounds // 2, _FAIR_FINAL), rounds // 6))
         start = untuned
         if static is not None:  # from gentle equalizing round the best constants
             start = static + uniform((0, 0, 0, 0.5), agents)

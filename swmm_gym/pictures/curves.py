@@ -11,20 +11,22 @@ from swmm_gym.files import write_atomically
 from swmm_gym.pictures.style import INK, colour, house_style, png
 
 
-def draw_curves(axes: Axes, manifests: Sequence[Mapping[str, Any]], label: str = "learned") -> None:
-    """Draw each run's validation cost, and the first run's baselines."""
-    for number, (name, score) in enumerate(manifests[0]["baselines"].items()):
+def draw_curves(
+    axes: Axes, manifests: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]
+) -> None:
+    """Draw each run's validation cost, and the baselines'."""
+    for number, (name, score) in enumerate(baselines.items()):
         axes.axhline(-score, color=colour(number), linestyle="--", linewidth=1.2, label=name)
     for number, manifest in enumerate(manifests):
         steps = [point["steps"] / 1000 for point in manifest["curve"]]
         costs = [-point["return"] for point in manifest["curve"]]
-        axes.plot(steps, costs, ".-", color=INK, linewidth=1, label=None if number else label)
+        axes.plot(steps, costs, ".-", color=INK, linewidth=1, label=None if number else "learned")
     axes.set(xlabel="thousand steps", ylabel="cost on validation storms")
 
 
 def save_learning_curve(manifest: Mapping[str, Any], path: Path) -> None:
     with house_style():
         figure = Figure((6.5, 3.6))
-        draw_curves(figure.add_subplot(), [manifest])
+        draw_curves(figure.add_subplot(), [manifest], manifest["baselines"])
         figure.legend(loc="outside right upper")
         write_atomically(path, png(figure))

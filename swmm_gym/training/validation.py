@@ -28,9 +28,9 @@ class Validation:
         return float(returns(self._envs, actor, self._storms).mean())
 
     def baselines(self) -> dict[str, float]:
-        """Return the same for the baselines, tuned briefly."""
+        """Return the same for the baselines, tuned as `evaluate` does by default."""
         agents = list(self._envs.envs[0].core.engine.agents.values())
-        tuner = Tuner(self._scenario, default_budget(self._scenario) // 2)
+        tuner = Tuner(self._scenario, default_budget(self._scenario))
         parameters = dict.fromkeys(("model", "open"), uniform(FULLY_OPEN, len(agents)))
         parameters |= {name: tuner.parameters(name) for name in ("static", "efd")}
         scores = {}
