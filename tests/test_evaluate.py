@@ -24,7 +24,9 @@ def test_model_reproduces_plain_pyswmm_with_rules_and_pump_depths(tmp_path):
     rule = "[CONTROLS]\nRULE R\nIF NODE Well DEPTH > 1.5\nTHEN ORIFICE Gate SETTING = 0.1"
     path = write(tmp_path, tanks(extra=rule).replace("Lift ON 0 0", "Lift OFF 1.0 0.5"))
     depths, report = plain_run(path)
-    results = evaluate(path, "model", overflow_outfalls=["Brook"], workers=1)
+    results = evaluate(
+        path, "model", overflow_outfalls=["Brook"], inflow_limits={"Brook": 0}, workers=1
+    )
     assert np.array_equal(results.played["model"][0].depths[:, 0], depths[:, 3])
     summary = results.summary("model")
     pump = report[report.index("Pumping Summary") :].split("\n  Pump  ")[-1].split()
@@ -33,6 +35,7 @@ def test_model_reproduces_plain_pyswmm_with_rules_and_pump_depths(tmp_path):
         reported(report, "Flooding Loss") * 1e3, abs=1
     )
     assert summary["overflow_volume"] == pytest.approx(float(brook[3]) * 1e3, abs=1)
+    assert summary["excess_volume"] == pytest.approx(summary["overflow_volume"])
     assert summary["pump_starts"] == int(pump[1]) > 1
     assert summary["pump_energy"] == pytest.approx(float(pump[6]), abs=0.006)
     routing = report[report.index("Flow Routing Continuity") :]

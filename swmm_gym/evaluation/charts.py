@@ -20,8 +20,8 @@ def comparison(results: Results) -> Figure:
     """Each policy's change against the reference: the mean, its interval and every storm."""
     policies = [name for name in results.played if name != REFERENCE] or [REFERENCE]
     panels = {"return": "Return (higher is better)", "flooding_volume": "Flooding, m³"}
-    panels |= {"overflow_volume": "Overflow, m³", "peak_outflow": "Peak outflow, m³/s"}
-    panels |= {"pump_energy": "Energy, kWh"}
+    panels |= {"overflow_volume": "Overflow, m³", "excess_volume": "Flow above limits, m³"}
+    panels |= {"peak_outflow": "Peak outflow, m³/s", "pump_energy": "Energy, kWh"}
     shown = [x for x in panels if any(results.values(p, x).any() for p in results.played)][:4]
     figure = Figure((WIDTH, 0.9 + 0.42 * len(policies)))
     all_axes = figure.subplots(1, len(shown) or 1, sharey=True, squeeze=False)[0]

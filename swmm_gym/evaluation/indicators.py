@@ -8,7 +8,7 @@ import numpy as np
 from swmm_gym.engine.meters import Meter
 from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, Panel
 from swmm_gym.env.core import SWMMEnv
-from swmm_gym.env.terms import overflow_outfalls
+from swmm_gym.env.terms import Terms, overflow_outfalls
 from swmm_gym.evaluation.policies import Contender
 from swmm_gym.stack import make_stack
 
@@ -19,6 +19,7 @@ INDICATORS = {
     "flooding_duration": ("Flooding time", "s"),
     "overflow_volume": ("Overflow", "m³"),
     "overflow_duration": ("Overflow time", "s"),
+    "excess_volume": ("Flow above limits", "m³"),
     "outflow_volume": ("Outflow", "m³"),
     "peak_outflow": ("Peak outflow", "m³/s"),
     "pump_energy": ("Energy", "kWh"),
@@ -73,6 +74,7 @@ class _Recorder:
         self._flows = [slot(Meter("link_flow", agent.link)) for agent in agents]
         outfalls = overflow_outfalls(core.scenario.config, core.engine.network)
         self._overflows = [slot(Meter("node_received", node)) for node in outfalls]
+        self._excess = Terms(core.scenario.config, self._panel).flow_excess()
         self._panel.start()
         self._states, self._return = [self._panel.now], 0.0
         self._at_start = self._slow_counters()
@@ -98,6 +100,7 @@ class _Recorder:
             "flooding_duration": seconds[rates[:, FLOODED] > _TRICKLE].sum(),
             "overflow_volume": overflow.sum(),
             "overflow_duration": seconds[overflow > _TRICKLE * seconds].sum(),
+            "excess_volume": sum(map(self._excess, self._states, self._states[1:])),
             "outflow_volume": steps[:, OUTFLOW].sum(),
             "peak_outflow": rates[:, OUTFLOW].max(),
             "pump_energy": steps[:, ENERGY].sum(),
