@@ -50,7 +50,7 @@ def test_ctrl_c_at_any_moment_leaves_an_env_that_resets(model, count):
     try:
         for delay in np.random.default_rng(0).uniform(1e-5, 5e-3, 150):
             with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delay, 0.5)  # again, if a finalizer eats it
+                signal.setitimer(signal.ITIMER_REAL, delay, 5)  # again, if a finalizer eats it
                 while True:
                     episode(env)
             signal.setitimer(signal.ITIMER_REAL, 0)
