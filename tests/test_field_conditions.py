@@ -117,7 +117,7 @@ def test_pumps_run_and_rest_for_their_least_times(make):
 
 def test_a_high_level_forces_a_link_open(make):
     played = play(make(safety={"open_above": {"Gate": 1.0}}), 0.25)
-    high = np.append(0, played.of("Gate")[:-1, 0]) > 1
+    high = np.append([0.0], played.of("Gate")[:-1, 0]) > 1
     assert 0 < high.sum() < len(high)
     assert np.array_equal(played.of("Gate")[:, 2], np.where(high, 1, 0.25))
     assert [info["intervention_Gate"] for info in played.infos] == (3 * high).tolist()

@@ -21,7 +21,7 @@ def outfall_row(report, name):
 
 def test_default_reward_is_minus_the_weighted_terms(make):
     played = play(make(target_levels={"Well": 0.5}))
-    away = np.abs(np.append(0, played.of("Pump")[:, 0]) - 0.5)
+    away = np.abs(np.append([0.0], played.of("Pump")[:, 0]) - 0.5)
     metre_hours = np.trapezoid(away, dx=300 / 3600)
     costs = played.total("flooding_volume") + 0.5 * metre_hours + 0.2 * played.total("pump_energy")
     assert played.total("cost_level_deviation") == pytest.approx(0.5 * metre_hours, rel=1e-6)

@@ -147,7 +147,7 @@ def test_without_figures_the_models_dimensions_give_the_scale(base):
 def test_running_statistics_learn_freeze_save_and_load(base, tmp_path):
     env = w.NormalizeObservation(base(), "running")
     play(env)
-    depths = np.append(0, play(base()).of("Gate")[:, 0])
+    depths = np.append([0.0], play(base()).of("Gate")[:, 0])
     env.frozen = True
     frozen = play(env).of("Gate")
     assert frozen[:, 0] == pytest.approx((depths[1:] - depths.mean()) / depths.std(), abs=1e-3)
