@@ -52,6 +52,9 @@ class PlainEnv(gym.Env):
     def __init__(self, model: Path) -> None:
         self._files = [str(model), *(tempfile.mktemp(dir=model.parent) for _ in range(2))]
         self._simulation: Any = None
+        with pyswmm.Simulation(*self._files) as simulation:  # listing is slow, so do it once
+            self._node_ids = [node.nodeid for node in pyswmm.Nodes(simulation)]
+            self._link_ids = [k.linkid for k in pyswmm.Links(simulation) if not k.is_conduit()]
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, self.reset()[0].shape)
         self.action_space = gym.spaces.Box(0, 1, (len(self._actuators),))
         self.close()
@@ -59,8 +62,9 @@ class PlainEnv(gym.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         self.close()
         self._simulation = simulation = pyswmm.Simulation(*self._files).__enter__()
-        self._nodes = {node.nodeid: node for node in pyswmm.Nodes(simulation)}
-        self._actuators = [link for link in pyswmm.Links(simulation) if not link.is_conduit()]
+        nodes, links = pyswmm.Nodes(simulation), pyswmm.Links(simulation)
+        self._nodes = {name: nodes[name] for name in self._node_ids}
+        self._actuators = [links[name] for name in self._link_ids]
         self._watched = [self._nodes[end] for link in self._actuators for end in link.connections]
         self._gage = next(iter(pyswmm.RainGages(simulation)))
         simulation.step_advance(INTERVAL)
