@@ -185,3 +185,7 @@ def test_what_weakens_a_comparison_is_pointed_out(model):
     for phrase in ("noise on rainfall spares it", "efd untuned", "cuts episodes short"):
         assert phrase in caveats
     assert evaluate(model, "efd", 2, tune=100, workers=1, **STORMS).caveats == []
+
+
+def test_a_baseline_in_capitals_still_reports_its_tuning(model):
+    assert evaluate(model, "EFD", tune=48, workers=1).tuning_episodes == 48

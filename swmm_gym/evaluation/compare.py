@@ -54,11 +54,12 @@ def evaluate(
     wanted: dict[str, PolicySource] = {REFERENCE: REFERENCE} | named
     with progress_bars(progress) as bars:
         tuned = {"static": 1 / 3, "efd": 4 / 3, "mpc": 4 / 3}  # times the budget
-        rounds = max(tuned.get(str(policy), 0) for policy in wanted.values())
+        effort = {name: tuned.get(str(policy).lower(), 0) for name, policy in wanted.items()}
+        rounds = max(effort.values())
         tuning = bars.add_task("Tuning", total=budget * rounds, visible=bool(rounds))
         tuner = Tuner(scenario, budget, lambda count: bars.advance(tuning, count))
         # Baselines come last: they may take a while to tune, and cannot be misspelt by now.
-        order = sorted(wanted, key=lambda name: str(wanted[name]) in tuned)
+        order = sorted(wanted, key=lambda name: effort[name] > 0)
         contenders = {name: contender(wanted[name], scenario, tuner) for name in order}
         bars.update(tuning, visible=False)
         jobs = [(contenders[name], *episode) for name in wanted for episode in zip(storms, seeds)]
