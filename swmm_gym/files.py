@@ -7,13 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from swmm_gym.errors import ConfigError
 
 MAX_MEGABYTES = 500
-# Strictest first. Statistical detectors misjudge a file that is all ASCII but for a few ids.
-ENCODINGS = ("utf-8", "gb2312", "cp1252", "gb18030")
 
 
 def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
@@ -25,9 +23,21 @@ def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
     return path.read_bytes()
 
 
-def decode(data: bytes) -> str:
-    """Return a file's text, by its byte-order mark or else the first of `ENCODINGS` that fits."""
-    return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
+def guess_encoding(data: bytes) -> str | None:
+    """Return the encoding that `data` seems to have, or None if it is not text."""
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+
+
+def decode(data: bytes, name: object, error: type[ValueError], encoding: str | None = None) -> str:
+    """Return the text of the file called `name`, or raise `error`."""
+    if not (encoding := encoding or guess_encoding(data)):
+        raise error(f"{name}: it holds characters that are not text, or is damaged")
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as problem:
+        line = data.count(b"\n", 0, problem.start) + 1
+        raise error(f"{name}: line {line} is not text in {encoding}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

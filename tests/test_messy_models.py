@@ -52,6 +52,9 @@ SPELLINGS = {
     "UTF-16, big end first": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
+    "CR in a comment": lambda text: text.replace("[CUR", "; was\rGate 1 2\n[CUR").encode(),
+    "CR for a space": lambda text: text.replace("Gate Tank", "Gate\rTank").encode(),
+    "CR CR LF": lambda text: text.replace("\n", "\r\r\n").encode(),
     "DOS end mark": lambda text: text.encode() + b"\x1a",
     "files joined with their BOMs": lambda text: text.replace("[CUR", "\ufeff[CUR").encode(),
     "no last newline": lambda text: text.rstrip().encode(),
@@ -76,6 +79,7 @@ def test_spelling_of_the_file_changes_nothing(tmp_path, clean, spelling):
     [
         ("cp1252", "Drossel_Süd", "Rückhaltebecken"),
         ("cp1252", "Vanne_Écluse", "Bassin_d\u2019été"),
+        ("cp1252", "Estação", "Größe"),
         ("gbk", "闸门", "调蓄池"),
         ("gbk", "泵", "Tank"),
         ("utf-8", "Задвижка", "调蓄池"),
@@ -84,9 +88,30 @@ def test_spelling_of_the_file_changes_nothing(tmp_path, clean, spelling):
 )
 def test_ids_keep_their_letters(tmp_path, clean, encoding, gate, tank):
     path = saved(tmp_path, renamed(Gate=gate, Tank=tank).encode(encoding))
-    played = run(path, obs_nodes=[tank], target_levels={tank: 1})
+    keys = {"encoding": "GBK"} if encoding == "gbk" else {}
+    played = run(path, obs_nodes=[tank], target_levels={tank: 1}, **keys)
     assert np.array_equal(played.depths, clean)
     assert gate in played.observations[0]
+
+
+def test_an_id_that_a_guessed_encoding_may_have_garbled_names_the_key(tmp_path):
+    text = renamed(Gate="Łąka")
+    agents = {"gate": {"link_id": "Łąka"}}
+    with pytest.raises(ConfigError, match="set `encoding`"):
+        run(saved(tmp_path, text.encode("cp1250")), agents=agents)
+    assert "gate" in run(tmp_path / "model.inp", agents=agents, encoding="cp1250").observations[0]
+    with pytest.raises(ConfigError) as error:
+        run(saved(tmp_path, text.encode()), obs_nodes=["Tnak"])
+    assert "encoding" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("utf-8", r"line \d+ is not text in utf-8"), ("gkb", "no enc"), ("hex", "no enc")],
+)
+def test_a_wrong_encoding_is_refused(tmp_path, encoding, message):
+    with pytest.raises(ValueError, match=message):
+        run(saved(tmp_path, renamed(Gate="一号闸门").encode("gbk")), encoding=encoding)
 
 
 @pytest.mark.parametrize(

@@ -104,3 +104,15 @@ def test_astlingen_reproduces_plain_swmms_figures_for_its_own_storm():
     )
     storms = gym.make("SWMM/Custom-v0", config="astlingen")
     assert 0 < play(storms, lambda step: base_case, seed=0).total("flooding_volume") < 20_000
+
+
+def test_an_env_runs_on_a_python_without_memfd_create():
+    script = """
+import os
+vars(os).pop("memfd_create", None)
+import gymnasium as gym, swmm_gym
+env = gym.make("SWMM/Ponds-v0")
+env.reset()
+print(env.step(env.action_space.sample())[4]["elapsed_time"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["300.0"]

@@ -1,10 +1,19 @@
 """Config of the storm generator and of the events in a gauge record."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from swmm_gym.config.base import Fraction, Hours, NonNegative, Positive, Range, Seconds, Settings
+from swmm_gym.config.base import (
+    AnyCase,
+    Fraction,
+    Hours,
+    NonNegative,
+    Positive,
+    Range,
+    Seconds,
+    Settings,
+)
 
 
 class Idf(Settings):
@@ -39,3 +48,13 @@ class Events(Settings):
     min_depth_mm: NonNegative = 2
     drain_h: Hours = 6
     test_every: Annotated[int, Field(ge=2)] = 5
+
+
+class RainRecord(Settings):
+    """The keys that say how to read `rain_file`."""
+
+    rain_units: Annotated[Literal["mm/h", "mm", "in/h", "in"], AnyCase] | None = None
+    rain_day_first: bool | None = None
+    rain_missing: Annotated[Literal["error", "skip", "dry"], AnyCase] = "error"
+    rain_interval: Seconds | None = None
+    events: Events = Field(default_factory=Events)

@@ -1,5 +1,6 @@
 """Every key that a config may hold. `docs/config.md` explains them."""
 
+import codecs
 from collections.abc import Mapping
 from datetime import date, datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from swmm_gym.config.base import AnyCase, Fraction, NonNegative, Positive, Range, Seconds, Settings
-from swmm_gym.config.rain import Events, Storms
+from swmm_gym.config.rain import RainRecord, Storms
 from swmm_gym.config.wrapping import ActionSpace, Forecast, Normalization, Safety, Stuck
 from swmm_gym.errors import unknown
 
@@ -17,7 +18,7 @@ Split = Literal["train", "test"]
 REWARDS = ("default_reward", "flooding_only", "normalized_flooding", "multi_objective")
 UNWEIGHTED = ("flooding_only", "normalized_flooding")
 WEIGHT_KEYS = {"reward_weights", "target_levels", "flow_limits", "inflow_limits", "pollutants"}
-RECORD_KEYS = {"rain_units", "rain_day_first", "rain_missing", "rain_interval", "events"}
+RECORD_KEYS = set(RainRecord.model_fields)
 
 
 def _reward(given: Any) -> Any:
@@ -39,6 +40,14 @@ def _weight_one(ids: Any) -> Any:
     if isinstance(ids, Mapping):
         return ids
     return dict.fromkeys(map(str, ids if isinstance(ids, list | tuple) else [ids]), 1)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)  # also refuses codecs that are not for text, such as base64
+    except LookupError:
+        raise ValueError(f"no encoding {name!r}; examples are utf-8, cp1252 and gbk") from None
+    return codecs.lookup(name).name
 
 
 def _model_time(moment: date) -> datetime:
@@ -90,9 +99,10 @@ class RewardWeights(Settings):
     movement: NonNegative | None = None
 
 
-class Config(Settings):
+class Config(RainRecord):
     # The model
     inp_file: Path
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     hotstart_file: Path | None = None
     solver_options: dict[str, str | bool] = {}
     # Agents and what they see
@@ -126,11 +136,6 @@ class Config(Settings):
     split: Annotated[Split, AnyCase] = "train"
     storms: Storms | None = None
     rain_file: Path | None = None
-    rain_units: Annotated[Literal["mm/h", "mm", "in/h", "in"], AnyCase] | None = None
-    rain_day_first: bool | None = None
-    rain_missing: Annotated[Literal["error", "skip", "dry"], AnyCase] = "error"
-    rain_interval: Seconds | None = None
-    events: Events = Field(default_factory=Events)
     # Wrappers
     stuck_actuators: Stuck | None = None
     rate_limit: Positive | dict[str, Positive] | None = None

@@ -30,7 +30,7 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    text = decode(read_bytes(path, MAX_MEGABYTES))
+    text = decode(read_bytes(path, MAX_MEGABYTES), path, ConfigError)
     for number, line in enumerate(text.splitlines(), start=1):
         if _NO_BREAK_SPACE.match(line):
             raise ConfigError(f"{path}, line {number}: a no-break space; type a plain one")

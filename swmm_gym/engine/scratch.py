@@ -1,9 +1,14 @@
 """Files for the solver that never outlive their process."""
 
+import ctypes
 import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
+
+_LIBC: Any = ctypes.PyDLL(None, use_errno=True) if sys.platform == "linux" else None
+_CLOSE_ON_EXEC = 1
 
 
 class MemoryScratch:
@@ -14,7 +19,7 @@ class MemoryScratch:
 
     def add(self, name: str, content: bytes = b"", variant: int = 0) -> str:
         """Create a file and return its path, spelled differently for each `variant`."""
-        self._descriptors.append(os.memfd_create("swmm_gym"))
+        self._descriptors.append(_nameless_file())
         spelling = f"{variant:b}".replace("0", "/").replace("1", "./")
         path = f"/proc/self/fd/{spelling}{self._descriptors[-1]}"
         Path(path).write_bytes(content)
@@ -27,6 +32,15 @@ class MemoryScratch:
 
     def remove(self) -> None:
         self.hand_over()
+
+
+def _nameless_file() -> int:
+    """Ask the C library: a Python built for an old one, as conda's is, has no `os.memfd_create`."""
+    descriptor = _LIBC.memfd_create(b"swmm_gym", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return descriptor
 
 
 class FolderScratch:
@@ -51,4 +65,4 @@ Scratch = MemoryScratch | FolderScratch
 
 
 def new_scratch() -> Scratch:
-    return MemoryScratch() if sys.platform == "linux" else FolderScratch()
+    return MemoryScratch() if hasattr(_LIBC, "memfd_create") else FolderScratch()

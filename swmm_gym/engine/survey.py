@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from swmm_gym.config import Config
 from swmm_gym.engine.child import ChildDied, can_fork, in_child
@@ -48,10 +49,10 @@ _in_use: weakref.WeakValueDictionary[object, Model] = weakref.WeakValueDictionar
 
 def load_model(config: Config) -> Model:
     options = solver_options(config.solver_options, config.time_sync.swmm_step)
-    key = (config.inp_file, config.hotstart_file, *options.items())
+    key = (config.inp_file, config.encoding, config.hotstart_file, *options.items())
     if (model := _in_use.get(key)) and model.source.is_current():
         return model
-    source = read_source(config.inp_file, options, config.hotstart_file)
+    source = read_source(config.inp_file, options, config.hotstart_file, config.encoding)
     check_source(source)
     network, rain = _survey_in_child(source) if can_fork() else _survey(source)
     _in_use[key] = model = Model(_with_rainfall(source, rain), network)
@@ -93,16 +94,17 @@ def _survey(source: Source) -> tuple[Network, bytes]:
     full = tuple((row.words[0], 1.0) for row in inp.rows("STORAGE"))
     cold = inp.edit("FILES", lambda row: None if row.says(1, "HOTSTART") else row)
     run = Run(for_episode(cold, source, replace(episode, filling=full)), source)
-    nodes = Catalog("node", sorted(_nodes(run, source), key=lambda node: node.index))
-    links = Catalog("link", sorted(_links(run, source, nodes), key=lambda link: link.index))
+    advice, by_index = source.id_advice, attrgetter("index")
+    nodes = Catalog("node", sorted(_nodes(run, source), key=by_index), advice)
+    links = Catalog("link", sorted(_links(run, source, nodes), key=by_index), advice)
     pollutants = [
         Pollutant(row.words[0], index, row.word(1).upper()[:4])
         for index, row in enumerate(inp.rows("POLLUTANTS"))
     ]
     step = run.api.swmm_getValue(_ROUTING_STEP, 0)
     run.close()
-    gages = Catalog("rain gage", _gages(inp))
-    network = Network(nodes, links, gages, Catalog("pollutant", pollutants), step)
+    gages = Catalog("rain gage", _gages(inp), advice)
+    network = Network(nodes, links, gages, Catalog("pollutant", pollutants, advice), step)
     return network, trial.rainfall_interface
 
 

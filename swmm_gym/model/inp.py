@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 LARGEST = 1e20  # far above any real value, and low enough that the solver's powers stay finite
 _WORD = re.compile(r'"([^"]*)"?|([^ \t]+)')
+_LONE_RETURN = re.compile(r"\r[^\r\n]")
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _ODD_NUMBER = re.compile(r"[-+]?(nan(\(\w*\))?|inf(inity)?|0x[\da-f.p+-]+)", re.IGNORECASE)
 _LIKE_A_NUMBER = re.compile(r"[^\w<]*\d")  # < starts the placeholder of a file
@@ -118,7 +119,7 @@ def split_rows(text: str) -> Iterable[Row]:
     """Yield the lines that hold more than a comment, split into unquoted words."""
     # Files that were joined keep their byte-order marks, and DOS ended files with Ctrl-Z.
     text = text.replace("\ufeff", "").replace("\x1a", "")
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+    for number, line in enumerate(lines(text), start=1):
         data = line.partition(";")[0]
         if data.isascii() and '"' not in data:
             words = tuple(data.split())
@@ -126,6 +127,16 @@ def split_rows(text: str) -> Iterable[Row]:
             words = tuple(quoted or plain for quoted, plain in _WORD.findall(data))
         if words:
             yield Row(words, number)
+
+
+def lines(text: str) -> list[str]:
+    """Split at line feeds, as SWMM does: to it a carriage return is a space, so a comment runs on.
+
+    Only where most lines end as on an old Mac does a carriage return end a line.
+    """
+    if len(_LONE_RETURN.findall(text)) > text.count("\n"):
+        return re.split(r"\r\n?|\n", text)
+    return text.replace("\r", " ").split("\n")
 
 
 def is_misread(word: str) -> bool:

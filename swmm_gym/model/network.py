@@ -74,8 +74,8 @@ T = TypeVar("T", bound=_Named)
 class Catalog(Generic[T]):
     """Elements in the model's order, found by id in any letter case, as SWMM finds them."""
 
-    def __init__(self, what: str, elements: Iterable[T]) -> None:
-        self._what = what
+    def __init__(self, what: str, elements: Iterable[T], advice: str = "") -> None:
+        self._what, self._advice = what, advice
         self._by_id: Mapping[bytes, T] = {fold(element.id): element for element in elements}
 
     def __iter__(self) -> Iterator[T]:
@@ -92,7 +92,8 @@ class Catalog(Generic[T]):
         alike = [each for each in ids if loosely(each) == loosely(str(name))]
         if len(alike) == 1:
             return self._by_id[fold(alike[0])]
-        raise ConfigError((f"{where}: " if where else "") + unknown(self._what, name, ids))
+        problem = unknown(self._what, name, ids) + self._advice
+        raise ConfigError(f"{where}: {problem}" if where else problem)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from swmm_gym.errors import ModelError
 from swmm_gym.files import decode, read_bytes
-from swmm_gym.model.inp import Inp, Row, spell
+from swmm_gym.model.inp import Inp, Row, lines, spell
 from swmm_gym.model.network import loosely
 
 _USED_FILE, _LID_REPORT = 2, 8
@@ -16,8 +16,9 @@ _NOT_FINITE = re.compile(r"[ \t]\d+(?:\.\d*)?[ \t]+([-+]?(?:nan|inf|infinity))(?
 class SideFiles:
     """Replaces each input's name by a placeholder, which the engine turns into a scratch path."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, encoding: str | None, advice: str) -> None:
         self.model = model
+        self._encoding, self._advice = encoding, advice
         self.contents: dict[str, bytes] = {}  # by placeholder
         self.paths: dict[Path, str] = {}
         self.originals: dict[Path, bytes] = {}
@@ -44,6 +45,12 @@ class SideFiles:
             self.contents[self.paths[path]] = self.originals[path] = read_bytes(path)
         return self.paths[path]
 
+    def text(self, placeholder: str) -> str:
+        """Return the text of a file that has been read."""
+        return decode(
+            self.contents[placeholder], file_name(placeholder), ModelError, self._encoding
+        )
+
     def _take(self, row: Row, position: int) -> Row:
         name = row.word(position)
         if not name:
@@ -53,7 +60,7 @@ class SideFiles:
         binary = binary or self.contents[key].startswith(b"SWMM5-RDII")
         if not binary and key not in self._converted:  # many gages may share one large file
             self._converted.add(key)
-            self.contents[key] = _for_solver(self.contents[key], name)
+            self.contents[key] = _for_solver(self.text(key), name)
         return row.with_word(position, key)
 
     def _find(self, name: str, line: int) -> Path:
@@ -66,7 +73,10 @@ class SideFiles:
             if found := _in_any_case(self.model.parent, parts[skipped:]):
                 return found
         where = f"{self.model}, line {line}" if line else "hotstart_file"
-        raise ModelError(f"{where}: cannot find the file {name!r}, there or beside the model")
+        advice = "" if name.isascii() else self._advice
+        raise ModelError(
+            f"{where}: cannot find the file {name!r}, there or beside the model{advice}"
+        )
 
 
 def placeholder(number: int, name: str) -> str:
@@ -77,9 +87,9 @@ def file_name(placeholder: str) -> str:
     return placeholder.partition("|")[2].removesuffix(">")
 
 
-def _for_solver(content: bytes, name: str) -> bytes:
+def _for_solver(text: str, name: str) -> bytes:
     """Return a text file in the encoding of the working copy, whose ids it must match."""
-    text = re.sub("\r\n?", "\n", decode(content))
+    text = "\n".join(lines(text.replace("\r\n", "\n")))
     if found := _NOT_FINITE.search(text):  # after a number, it is no id
         line = text.count("\n", 0, found.start()) + 1
         raise ModelError(f"{name}, line {line}: {found[1]!r} is not a number")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from swmm_gym.errors import ModelError
-from swmm_gym.files import decode, read_bytes
+from swmm_gym.files import decode, guess_encoding, read_bytes
 from swmm_gym.model.clock import is_date, parse_date, parse_time
 from swmm_gym.model.inp import LARGEST, Inp, Row, fold, is_misread, split_rows
 from swmm_gym.model.series import Series, is_point
@@ -25,6 +25,7 @@ class Source:
     start: datetime
     end: datetime
     digests: Mapping[Path, bytes]
+    id_advice: str  # what to add when an id is not found
 
     @property
     def units(self) -> Units:
@@ -49,9 +50,13 @@ class Source:
         )
 
 
-def read_source(path: Path, options: Mapping[str, str], hotstart: Path | None) -> Source:
+def read_source(
+    path: Path, options: Mapping[str, str], hotstart: Path | None, encoding: str | None
+) -> Source:
     data = read_bytes(path)
-    text = decode(data)
+    read_as = encoding or guess_encoding(data)
+    text = decode(data, path, ModelError, read_as)
+    advice = "" if text.isascii() else _encoding_advice(str(read_as))
     inp = Inp.parse(text)
     if not inp.rows("OUTFALLS", "JUNCTIONS", "STORAGE"):
         raise ModelError(f"{path} is not a SWMM model of a network: it has no nodes")
@@ -63,14 +68,21 @@ def read_source(path: Path, options: Mapping[str, str], hotstart: Path | None) -
         read_bytes(hotstart)  # refuses a missing one, where a search might find a namesake
         inp = inp.edit("FILES", lambda row: None if row.says(1, "HOTSTART") else row)
         inp = inp.with_rows("FILES", [Row(("USE", "HOTSTART", str(hotstart)))])
-    side = SideFiles(path)
+    side = SideFiles(path, encoding, advice)
     inp = side.collect(inp)
     files = dict(side.contents)
     start, end = _moment(inp, "START", path), _moment(inp, "END", path)
     series = _read_series(inp, side, start)
     digests = {each: _digest(content) for each, content in side.originals.items()}
     digests[path] = _digest(data)
-    return Source(path, inp.without("TIMESERIES"), series, files, start, end, digests)
+    return Source(path, inp.without("TIMESERIES"), series, files, start, end, digests, advice)
+
+
+def _encoding_advice(read_as: str) -> str:
+    """Unicode files say what they are. Any other guess may have garbled the names."""
+    if read_as.lower().startswith("utf"):
+        return ""
+    return f". The model was read as {read_as}: if that garbles it, set `encoding`, such as gbk"
 
 
 def _digest(data: bytes) -> bytes:
@@ -111,9 +123,10 @@ def _read_series(inp: Inp, side: SideFiles, start: datetime) -> dict[bytes, Seri
 
 
 def _external_points(row: Row, side: SideFiles) -> Iterator[Row]:
-    for words, line in split_rows(decode(side.contents[side.read(row.words[2], row.line)])):
+    name = row.words[2]
+    for words, line in split_rows(side.text(side.read(name, row.line))):
         point = words[:3] if is_date(words[0]) else words
         if not is_point(point):
             problem = f"expected [month/day/year] time value, not {' '.join(words)!r:.80}"
-            raise ModelError(f"{row.words[2]}, line {line}: {problem}")
+            raise ModelError(f"{name}, line {line}: {problem}")
         yield Row(point, row.line)

@@ -39,7 +39,7 @@ def read_events(
     key = (digest, tuple(gages), units, day_first, missing, interval, min_dry_h, min_depth_mm)
     events = _cache.pop(key, None)
     if events is None:
-        text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+        text = decode(data, path, RainError).replace("\r\n", "\n").replace("\r", "\n")
         try:
             if is_dat(text):
                 readings = read_dat(text, gages, units)
