@@ -6,6 +6,7 @@ Finished work is kept in runs/results, so an interrupted run resumes; delete it 
 
 import json
 import sys
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from swmm_gym.evaluation.compare import play_all
 from swmm_gym.evaluation.policies import contender
 from swmm_gym.evaluation.results import mean_with_interval
 from swmm_gym.evaluation.tuning import Tuner
+from swmm_gym.evaluation.verdicts import verdict
 from swmm_gym.pictures.curves import draw_curves
 from swmm_gym.pictures.style import house_style, png
 
@@ -36,6 +38,8 @@ BASELINES = {name: name for name in ("model", "open", "random", "static", "efd")
 BASE_CASE = {"base case": "V2=0.2366,V3=0.6508,V4=0.3523,V6=0.4303"}
 STORMS, MPC_STORMS, TUNING_EPISODES, SEEDS = 100, 12, 8000, (0, 1, 2)
 LEARNERS = {"PPO": {"steps": 800_000}, "MAPPO": {"steps": 300_000, "backend": "rllib"}}
+BALANCE = {"cost": 0, "final_storage": 0, "continuity_volume": 0, "continuity_error": 1}  # decimals
+Indicators = dict[str, np.ndarray]  # each with a value for each storm
 
 
 def learners(name: str) -> list[str]:
@@ -55,30 +59,42 @@ def on_test_split(name: str) -> tuple[Scenario, Tuner]:
     return scenario, Tuner(scenario, TUNING_EPISODES)
 
 
-def costs(name: str, label: str, policy: str, storms: int = STORMS) -> np.ndarray:
-    def compute() -> list[float]:
+def played(name: str, label: str, policy: str, storms: int = STORMS) -> Indicators:
+    def compute() -> list[dict[str, float]]:
         player = contender(policy, *on_test_split(name))
-        played = dict(play_all([(player, storm, storm) for storm in range(storms)], None))
-        return [-played[storm].indicators["return"] for storm in range(storms)]
+        episodes = dict(play_all([(player, storm, storm) for storm in range(storms)], None))
+        return [episodes[storm].indicators for storm in range(storms)]
 
-    return np.array(kept(RUNS / name / f"{label}.json", compute))
+    rows = kept(RUNS / name / f"{label}.json", compute)
+    indicators = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    return indicators | {"cost": -indicators["return"]}
 
 
-def baselines(name: str) -> dict[str, np.ndarray]:
+def baselines(name: str) -> dict[str, Indicators]:
     policies = BASELINES | (BASE_CASE if name == "astlingen" else {})
-    found = {label: costs(name, label, policy) for label, policy in policies.items()}
-    return found | {"mpc": costs(name, "mpc", "mpc", MPC_STORMS)}
+    found = {label: played(name, label, policy) for label, policy in policies.items()}
+    return found | {"mpc": played(name, "mpc", "mpc", MPC_STORMS)}
 
 
-def learned(name: str, learner: str) -> tuple[np.ndarray, list[dict[str, Any]]]:
-    """Return the costs by seed and storm, and each seed's manifest."""
-    rows, manifests = [], []
+def timed_training(name: str, folder: Path, learner: str, seed: int) -> dict[str, Any]:
+    began = time.process_time()
+    manifest = train(name, folder, seed=seed, **LEARNERS[learner])
+    return manifest | {"cpu_seconds": time.process_time() - began}
+
+
+def learned(name: str, learner: str) -> tuple[list[Indicators], list[dict[str, Any]]]:
+    """Return each seed's indicators and manifest."""
+    by_seed, manifests = [], []
     for seed in SEEDS:
         folder = RUNS / name / f"{learner}_{seed}"
-        run = partial(train, name, folder, seed=seed, minutes=None, **LEARNERS[learner])
+        run = partial(timed_training, name, folder, learner, seed)
         manifests.append(kept(folder.with_name(f"{folder.name}_manifest.json"), run))
-        rows.append(costs(name, folder.name, str(folder)))
-    return np.array(rows), manifests
+        by_seed.append(played(name, folder.name, str(folder)))
+    return by_seed, manifests
+
+
+def over_seeds(by_seed: list[Indicators]) -> Indicators:
+    return {key: np.mean([seed[key] for seed in by_seed], axis=0) for key in by_seed[0]}
 
 
 def with_interval(values: np.ndarray, scale: float = 1.0, unit: str = "", sign: str = "") -> str:
@@ -88,36 +104,53 @@ def with_interval(values: np.ndarray, scale: float = 1.0, unit: str = "", sign: 
     return f"{figures['mean']:{sign},.{digits}f}{unit} ± {half:,.{digits}f}"
 
 
+def comparison(name: str, own: Indicators, baseline: Indicators) -> list[str]:
+    """Return the paired changes in cost, held water and unaccounted water, and the verdict."""
+    changes = {key: mean_with_interval(own[key] - baseline[key]) for key in own}
+    reference = {key: values.mean() for key, values in baseline.items()}
+    water = (own[key] - baseline[key] for key in ("final_storage", "continuity_volume"))
+    return [
+        with_interval(own["cost"] - baseline["cost"], 100 / reference["cost"], "%", "+"),
+        *(with_interval(change, sign="+z") for change in water),
+        verdict("return", changes, reference, on_test_split(name)[0].config),
+    ]
+
+
 def tables() -> dict[str, str]:
-    fixed = {name: baselines(name) for name in SCENARIOS}
-    runs = {(name, x): learned(name, x) for name in SCENARIOS for x in learners(name)}
+    every = {name: baselines(name) for name in SCENARIOS}
+    change_rows, seed_rows, mpc_rows = [], [], []
+    for name, learner in ((name, x) for name in SCENARIOS for x in learners(name)):
+        by_seed, manifests = learned(name, learner)
+        title, base = f"{SCENARIOS[name]}, {learner}", every[name]
+        base[learner] = own = over_seeds(by_seed)
+        for rival in ("efd", *(BASE_CASE if name == "astlingen" else ())):
+            change_rows.append([title, rival, *comparison(name, own, base[rival])])
+        means = ", ".join(f"{seed['cost'].mean():,.0f}" for seed in by_seed)
+        minutes = ", ".join(f"{manifest['cpu_seconds'] / 60:.1f}" for manifest in manifests)
+        in_one_process = "backend" not in LEARNERS[learner]
+        steps = f"{LEARNERS[learner]['steps']:,}"
+        seed_rows.append([title, means, steps, minutes if in_one_process else ""])
+        efd, ours, mpc = (base[x]["cost"][:MPC_STORMS].mean() for x in ("efd", learner, "mpc"))
+        share = (efd - ours) / (efd - mpc)
+        mpc_rows.append([title, *(f"{cost:,.0f}" for cost in (efd, ours, mpc)), f"{share:.0%}"])
     labels = ["model", "open", "random", "base case", "static", "efd", *LEARNERS]
-    every = {name: dict(fixed[name]) for name in SCENARIOS}
-    for (name, learner), (by_seed, _) in runs.items():
-        every[name][learner] = by_seed.mean(axis=0)
     cost_rows = (
-        [label, *(with_interval(x[label]) if label in x else "" for x in every.values())]
+        [label, *(with_interval(x[label]["cost"]) if label in x else "" for x in every.values())]
         for label in labels
     )
-    change_rows, seed_rows, mpc_rows = [], [], []
-    for (name, learner), (by_seed, manifests) in runs.items():
-        title, own, base = f"{SCENARIOS[name]}, {learner}", by_seed.mean(axis=0), fixed[name]
-        changes = (
-            with_interval(own - base[x], 100 / base[x].mean(), "%", "+") if x in base else ""
-            for x in ("open", "static", "efd", "base case")
-        )
-        change_rows.append([title, *changes])
-        means = ", ".join(f"{cost:,.0f}" for cost in by_seed.mean(axis=1))
-        minutes = ", ".join(f"{manifest['seconds'] / 60:.1f}" for manifest in manifests)
-        seed_rows.append([title, means, f"{LEARNERS[learner]['steps']:,}", minutes])
-        few = [x[:MPC_STORMS].mean() for x in (base["open"], base["efd"], own, base["mpc"])]
-        share = (few[0] - few[2]) / (few[0] - few[3])
-        mpc_rows.append([title, *(f"{cost:,.0f}" for cost in few), f"{share:.0%}"])
+    balance_rows = (
+        [label, *(f"{figures[key].mean():,.{digits}f}" for key, digits in BALANCE.items())]
+        for label, figures in every["astlingen"].items()
+        if label in ("open", "base case", "efd", "PPO")
+    )
+    changes = ["", "against", "cost", "held at the end, m³", "unaccounted, m³", "verdict"]
+    balance = ["", "overflow, m³", "held at the end, m³", "unaccounted, m³", "continuity error, %"]
     return {
         "costs": page.table(["", *SCENARIOS.values()], cost_rows),
-        "changes": page.table(["against", "open", "static", "efd", "base case"], change_rows),
-        "seeds": page.table(["", "cost of each seed", "steps", "minutes of each"], seed_rows),
-        "mpc": page.table(["", "open", "efd", "learned", "mpc", "share of mpc's gain"], mpc_rows),
+        "changes": page.table(changes, change_rows),
+        "seeds": page.table(["", "cost of each seed", "steps", "CPU minutes of each"], seed_rows),
+        "mpc": page.table(["", "efd", "learned", "mpc", "share of mpc's gain"], mpc_rows),
+        "balance": page.table(balance, balance_rows),
         "machine": f"Measured by `make results` on {page.machine()}.",
     }
 

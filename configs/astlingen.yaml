@@ -3,6 +3,10 @@
 # V2=0.2366,V3=0.6508,V4=0.3523,V6=0.4303.
 inp_file: package://pystorms/networks/zeta.inp
 
+# Under the model's own method, SWMM gives each tank the water surface of its inlet pipe even when
+# that is submerged, and stores water there that it does not count.
+solver_options: {SURCHARGE_METHOD: SLOT}
+
 agents:
   V2: {link_id: V2}
   V3: {link_id: V3}

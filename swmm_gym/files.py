@@ -12,6 +12,7 @@ import chardet
 from swmm_gym.errors import ConfigError
 
 MAX_MEGABYTES = 500
+PARTIAL_FILES = ".*.*.partial"  # what `write_atomically` leaves if it is killed
 
 
 def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:

@@ -145,3 +145,48 @@ class Played:
 
     def of(self, agent):
         return np.array([observation[agent] for observation in self.observations])
+
+
+def pumped_well(rng, pumps=2):
+    """Six hours of a wave of inflow into a well of random kind and size, with random pumps.
+
+    Return the model's text; its own control has sensible startup and shutoff depths.
+    """
+    inflow = 10 ** rng.uniform(-2.3, -0.5)
+    step, varies = rng.choice([1, 2.5, 5, 15]), rng.choice([0, 0.75])
+    area = inflow * rng.choice([100, 1000])
+    well = rng.choice(["[JUNCTIONS]\nWell 0 3", f"[STORAGE]\nWell 0 3 0 FUNCTIONAL 0 0 {area + 2}"])
+    q = inflow * rng.uniform(0.8, 3)
+    curve = rng.choice(
+        [
+            f"PUMP2 3 {q}",
+            f"PUMP3 0 {2 * q} 3 {q} 8 0",
+            f"PUMP4 0 {q / 2} 3 {q}",
+            f"PUMP5 0 {2 * q} 3 {1.5 * q} 30 0",
+        ]
+    )
+    rows = "".join(
+        f"[OUTFALLS]\nOut{i} 4 FREE NO\n[PUMPS]\nP{i} Well Out{i} Lift OFF {1 + 0.3 * i} 0.5\n"
+        for i in range(pumps)
+    )
+    return f"""[OPTIONS]
+FLOW_UNITS CMS
+START_DATE 06/01/2026
+END_DATE 06/01/2026
+END_TIME 06:00
+ROUTING_STEP {step}
+VARIABLE_STEP {varies}
+[JUNCTIONS]
+Inlet 1.5 3
+{well}
+[CONDUITS]
+Sewer Inlet Well 200 0.013 0 {rng.choice([0, 1])}
+{rows}[XSECTIONS]
+Sewer CIRCULAR {0.3 + inflow**0.5} 0 0 0
+[INFLOWS]
+Inlet FLOW Wave
+[TIMESERIES]
+Wave 0 {inflow / 4} 1 {inflow} 2 {inflow / 10} 4 {inflow} 6 0
+[CURVES]
+Lift {curve}
+"""

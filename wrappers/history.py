@@ -93,6 +93,7 @@ class RecordHistory(Wrapper):
         ]
         self.history = History(list(self.core.engine.agents), features)
         self.played = []
+        self.core.engine.cut_out_log = []
 
     def _record(self, vector: np.ndarray, reward: float, info: Info) -> list[float]:
         core, engine = self.core, self.core.engine

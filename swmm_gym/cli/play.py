@@ -47,13 +47,13 @@ def play_episodes(
                 totals["return"],
                 *(totals[key] for key in _TOTALS),
             ]
-            figures.append(core.engine.get_system_stats()["routing"]["routing_error"])
+            balance = core.engine.get_system_stats()["routing"]
+            figures += [balance["final_storage"], balance["routing_error"]]
             rows.append([str(episode), str(core.steps), *(f"{x:z,.1f}" for x in figures)])
             if core.running:  # the user quit
                 break
-    print_table(
-        ["episode", "steps", "hours", "return", *_TOTALS.values(), "continuity error %"], rows
-    )
+    headings = ["episode", "steps", "hours", "return", *_TOTALS.values()]
+    print_table([*headings, "held at the end m³", "continuity error %"], rows)
 
 
 def _typed(env: Any) -> Iterator[np.ndarray]:

@@ -27,7 +27,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -
 
 
 def print_comparison(results: "Results") -> None:
-    from swmm_gym.evaluation.table import comparison_table
+    from swmm_gym.evaluation.table import comparison_table, conclusion
 
     print(f"Means over {len(results.storms)} storm(s); under each, the change against model (95%).")
     rows: list[list[str | Text]] = []
@@ -37,15 +37,22 @@ def print_comparison(results: "Results") -> None:
         if any(changes):
             rows.append(["", *changes])
     print_table(["", *results.played], rows)
+    for policy in list(results.played)[1:]:  # the first is the reference
+        print(conclusion(results, policy))
     for caveat in results.caveats:
         print(f"Note: {caveat}")
 
 
 def print_training(manifest: Mapping[str, Any]) -> None:
+    from swmm_gym.pictures.curves import baseline_label
+
     print(f"Trained for {manifest['steps']:,} steps in {manifest['seconds']:.0f} s.")
-    scores = manifest["baselines"] | {
-        "learned": max(point["return"] for point in manifest["curve"])
-    }
-    print_table(
-        ["policy", "validation return"], ([name, f"{x:,.6g}"] for name, x in scores.items())
-    )
+    best = max(manifest["curve"], key=lambda point: point["return"])
+    scores = manifest["baselines"] | {"learned": best["return"]}
+    held = manifest.get("final_storage", {}) | {"learned": best.get("final_storage")}
+    rows = []
+    for name, score in scores.items():
+        volume = "" if held.get(name) is None else f"{held[name]:,.0f}"
+        rows.append([baseline_label(name, manifest), f"{score:,.6g}", volume])
+    print_table(["policy", "validation return", "held at the end, m³"], rows)
+    print("These are storms of the train split, on which the learned policy was also chosen.")

@@ -1,15 +1,17 @@
 """From whatever names a config (a dict, a .yaml, a .inp, a bundled name) to a plain dict."""
 
 import errno
+import ntpath
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from swmm_gym.config.base import Settings
-from swmm_gym.config.schema import RECORD_KEYS, UNWEIGHTED, WEIGHT_KEYS, Config
+from swmm_gym.config.schema import PRESET_WEIGHTS, RECORD_KEYS, UNWEIGHTED, WEIGHT_KEYS, Config
 from swmm_gym.config.yaml_file import read_yaml
 from swmm_gym.errors import ConfigError, unknown
 
@@ -54,6 +56,8 @@ def merge(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
     displaced = {old for key in turned_on for old in DISPLACES[key]}
     if overrides.get("reward_fn") in UNWEIGHTED:
         displaced |= WEIGHT_KEYS
+    if overrides.get("reward_fn") in (*PRESET_WEIGHTS, "flooding_only"):
+        displaced.add("max_flooding")
     return {key: value for key, value in _read(source).items() if key not in displaced} | overrides
 
 
@@ -84,7 +88,23 @@ def _read(source: ConfigSource) -> dict[str, Any]:
         return {"inp_file": str(path.absolute())}
     if not path.suffix and not path.is_file():
         path = _bundled(str(source))
-    return _resolve_paths(read_yaml(path), path.absolute().parent)
+    config, folder = read_yaml(path), path.absolute().parent
+    if saved_in := config.pop("saved_in", None):
+        config |= _moved_along(config, str(saved_in), folder)
+    return _resolve_paths(config, folder)
+
+
+def _moved_along(config: Mapping[str, Any], old_folder: str, folder: Path) -> dict[str, str]:
+    """Return the files that have moved together with a config that was saved in `old_folder`."""
+    moved = {}
+    for key in PATH_KEYS:
+        if isinstance(old := config.get(key), str):
+            with suppress(ValueError):  # they were on different drives
+                # Read as Windows paths, whose rules also fit those of other systems.
+                way = ntpath.relpath(old, old_folder).replace("\\", "/")
+                if (new := (folder / way).resolve()).is_file():
+                    moved[key] = str(new)
+    return moved
 
 
 def _bundled_folder() -> Path:

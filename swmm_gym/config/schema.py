@@ -17,7 +17,12 @@ AgentType = Annotated[Literal["pump", "gate", "orifice", "weir", "outlet"], AnyC
 Split = Literal["train", "test"]
 REWARDS = ("default_reward", "flooding_only", "normalized_flooding", "multi_objective")
 UNWEIGHTED = ("flooding_only", "normalized_flooding")
-WEIGHT_KEYS = {"reward_weights", "target_levels", "flow_limits", "inflow_limits", "pollutants"}
+PRESET_WEIGHTS = {
+    "default_reward": {"flooding": 1.0, "level_deviation": 0.5, "energy": 0.2},
+    "multi_objective": {"flooding": 10.0, "level_deviation": 1.0},
+}
+# The keys that serve a weighted reward alone. Limits and overflows are indicators as well.
+WEIGHT_KEYS = {"reward_weights", "target_levels", "pollutants"}
 RECORD_KEYS = set(RainRecord.model_fields)
 
 

@@ -46,6 +46,11 @@ def _agent(name: str, settings: AgentSettings, network: Network) -> Agent:
         raise ConfigError(f"{where}: {link.id!r} is a conduit, not a pump, orifice, weir or outlet")
     if settings.type and link.kind not in (GATES if settings.type == "gate" else (settings.type,)):
         raise ConfigError(f"{where}: the type of {link.id!r} is {link.kind}, not {settings.type}")
+    if link.subtype == "ROADWAY" and settings.low:
+        raise ConfigError(
+            f"{where}: a ROADWAY weir is shut at 0 and fully open at any other setting, "
+            "so above `low` this agent could do nothing"
+        )
     upstream = network.nodes.find(settings.upstream_node or link.upstream, where)
     downstream = network.nodes.find(settings.downstream_node or link.downstream, where)
     return Agent(name, link, upstream, downstream, settings.low, settings.high)

@@ -10,12 +10,12 @@ from swmm_gym.engine.run import Run
 from swmm_gym.model.network import Link, Node, Pollutant
 from swmm_gym.model.units import UNITS, Units
 
-SETTING = 407
+SETTING, NODE_VOLUME = 407, 305
 # quantity: (code of swmm_getValue, dimension)
 _VALUES = {
     "node_depth": (303, "length"),
     "node_head": (304, "length"),
-    "node_volume": (305, "volume"),
+    "node_volume": (NODE_VOLUME, "volume"),
     "node_lateral_inflow": (306, "flow"),
     "node_inflow": (307, "flow"),
     "node_flooding": (308, "flow"),
@@ -31,6 +31,7 @@ _COUNTERS = {
     "pump_energy": ("swmm_getPumpStats", 5, "none"),
 }
 _LINK_VOLUME, _NODE_QUALITY, _POLLUTANTS = 2, 0, 4
+_FIRST_NODE, _SURFACE_AT_FIRST_NODE, _SURFACE_AT_SECOND_NODE = 401, 3, 4
 _PUMP_STARTS_OFFSET = 64  # bytes
 Statistics = ctypes.c_double * 32  # room for the largest of the solver's structs
 
@@ -54,6 +55,8 @@ class _OutfallStatistics(ctypes.Structure):
 def connect(meter: Meter, run: Run, units: Units) -> tuple[Callable[[], float], float]:
     """Return a function that reads `meter` while `run` lasts, and the factor from it to SI."""
     quantity, element, pollutant = meter
+    if quantity in ("node_flooding", "node_flooded") and getattr(element, "under_inlet", False):
+        return float, 1.0
     if quantity in _VALUES:
         code, dimension = _VALUES[quantity]
         return partial(run.api.swmm_getValue, code, element.index), getattr(units, dimension)
@@ -66,7 +69,7 @@ def connect(meter: Meter, run: Run, units: Units) -> tuple[Callable[[], float], 
     if quantity == "pump_starts":
         return partial(_pump_starts, run.api, element.index), 1.0
     if quantity == "link_volume":
-        return partial(_link_volume, run.api, element.index), units.volume
+        return _result(run.api.swmm_getLinkResult, element.index, _LINK_VOLUME), units.volume
     assert pollutant is not None
     if quantity == "node_concentration":
         return partial(_concentration, run.api, element.index, pollutant.index), 1.0
@@ -94,10 +97,24 @@ def connect_total(
     return read, getattr(units, dimension)
 
 
-def _link_volume(api: ctypes.PyDLL, link: int) -> float:
-    volume = ctypes.c_double()
-    api.swmm_getLinkResult(link, _LINK_VOLUME, ctypes.byref(volume))
-    return volume.value
+def surface_at(node: Node, conduit: Link, run: Run, units: Units) -> Callable[[], float]:
+    """Return a function that reads the water surface, in m², that a conduit adds to a node."""
+    # The solver turns a conduit round if it runs uphill.
+    is_first = run.api.swmm_getValue(_FIRST_NODE, conduit.index) == node.index
+    code = _SURFACE_AT_FIRST_NODE if is_first else _SURFACE_AT_SECOND_NODE
+    read = _result(run.api.swmm_getLinkResult, conduit.index, code)
+    return lambda: read() * units.length**2
+
+
+def _result(function: Callable[..., int], index: int, code: int) -> Callable[[], float]:
+    value = ctypes.c_double()
+    pointer = ctypes.byref(value)
+
+    def read() -> float:
+        function(index, code, pointer)
+        return value.value
+
+    return read
 
 
 def _pump_starts(api: ctypes.PyDLL, pump: int) -> float:

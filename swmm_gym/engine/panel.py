@@ -1,15 +1,18 @@
 """All the readings that a step needs, taken together."""
 
 import ctypes
+import struct
+from functools import partial
 
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.meters import Meter, Statistics, connect, connect_total
+from swmm_gym.engine.meters import Meter, Statistics, connect_total
+from swmm_gym.engine.statistics import storage_factor
 from swmm_gym.errors import SolverError
 
 # Readings in SI: totals since the start, then the settings of owned links, then other meters.
 State = list[float]
-TIME, FLOODED, OUTFLOW, ENERGY, RAIN = TOTALS = range(5)
-_LOST, _DISCHARGED = 5, 6  # positions in the solver's routing totals
+TIME, FLOODED, OUTFLOW, ENERGY, RAIN, STORED, UNACCOUNTED = TOTALS = range(7)
+_ROUTING_TOTALS = struct.Struct("9d8x2d")
 _ABSURD = 1e30  # not far beyond it, float32 overflows
 
 
@@ -32,29 +35,34 @@ class Panel:
         engine = self.engine
         run, units, network = engine.run, engine.model.source.units, engine.network
         meters = list(self._slots)[len(engine.owned) :]
-        self._meters = [connect(meter, run, units) for meter in meters]
+        self._meters = [engine.connect(meter) for meter in meters]
         pumps = [link for link in network.links if link.kind == "pump"]
         self._energy = connect_total("pump_energy", pumps, run, units)[0] if pumps else float
-        # The system's total counts water that is lost, but not water that ponds.
-        ponds = [node for node in network.nodes if node.ponds]
-        self._ponded = connect_total("node_flooded", ponds, run, units)[0] if ponds else float
-        self._to_m3 = units.volume
+        self._ponds = engine.ponds
+        self._to_m3, self._stored_to_m3 = units.volume, storage_factor(units)
         self._totals = Statistics()
         self._totals_pointer = ctypes.byref(self._totals)
+        self._unpack_totals = partial(_ROUTING_TOTALS.unpack_from, self._totals)
         self._fill_totals = run.api.swmm_getSystemRoutingTotals
         self._rain = engine.rain[None].depth
         self.read()
         self.before = self.now
 
     def read(self) -> None:
-        time, totals = float(self.engine.elapsed), self._totals
+        time, to_m3 = float(self.engine.elapsed), self._to_m3
         self._fill_totals(self._totals_pointer)
+        dry, wet, ground, rdii, external, lost, outflow, evaporated, seeped, at_first, stored = (
+            self._unpack_totals()
+        )
+        net_inflow = dry + wet + ground + rdii + external - lost - outflow - evaporated - seeped
         now = [
             time,
-            (totals[_LOST] + self._ponded()) * self._to_m3,
-            totals[_DISCHARGED] * self._to_m3,
+            lost * to_m3 + self._ponds.total,
+            outflow * to_m3,
             self._energy(),
             self._rain(time),
+            stored * self._stored_to_m3,
+            net_inflow * to_m3 - (stored - at_first) * self._stored_to_m3,
             *self.engine.settings,
         ]
         for read, factor in self._meters:

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from swmm_gym.config import Config, ConfigSource
 from swmm_gym.config.schema import Split
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME
+from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
 from swmm_gym.env.runtime import Runtime
 from swmm_gym.env.scenario import Scenario
@@ -167,6 +167,7 @@ class SWMMEnv(Stage, gym.Env):
         info["outflow_volume"] = now[OUTFLOW] - before[OUTFLOW]
         info["pump_energy"] = now[ENERGY] - before[ENERGY]
         info["rainfall_depth"] = now[RAIN] - before[RAIN]
+        info["continuity_volume"] = now[UNACCOUNTED] - before[UNACCOUNTED]
         runtime.last_reward = reward = runtime.reward.charge(info)
         runtime.observation = observation = runtime.observer.observe()
         runtime.steps += 1
@@ -215,7 +216,7 @@ class SWMMEnv(Stage, gym.Env):
         # A record has few storms, so in training each meets ever new starts and levels.
         varied = storm is None and self.split == "train" and count < UNLIMITED
         variant = self._entropy if varied else 0
-        runtime.start(episodes.get(self.split, number, self.step_seconds, variant))
+        runtime.start(episodes.get(self.split, number, variant))
         self.storm, runtime.split = int(number), self.split
 
     def _refuse_step(self) -> None:

@@ -7,16 +7,12 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from swmm_gym.config import Config
-from swmm_gym.config.schema import UNWEIGHTED, WEIGHT_KEYS
+from swmm_gym.config.schema import PRESET_WEIGHTS, UNWEIGHTED, WEIGHT_KEYS
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.engine.panel import TIME, Panel, State
 from swmm_gym.env.terms import Share, Term, Terms, nothing
 from swmm_gym.errors import ConfigError
 
-_PRESETS = {
-    "default_reward": {"flooding": 1.0, "level_deviation": 0.5, "energy": 0.2},
-    "multi_objective": {"flooding": 10.0, "level_deviation": 1.0},
-}
 # Terms that count once these keys say where, with a weight of 1 unless told otherwise.
 _PLACED_BY = {
     "overflow": ("overflow_outfalls",),
@@ -41,7 +37,7 @@ class WeightedReward:
 
     def __init__(self, config: Config, panel: Panel, share: Share = None) -> None:
         self._panel = panel
-        terms, weights = Terms(config, panel, share), _weights(config)
+        terms, weights = Terms(config, panel, share), reward_weights(config)
         self._terms = [(f"cost_{name}", w, getattr(terms, name)()) for name, w in weights.items()]
         if config.reward_fn == "normalized_flooding":
             self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
@@ -86,11 +82,12 @@ def check_reward_keys(config: Config, engine: SWMMEngine) -> None:
         getattr(terms, name)()
 
 
-def _weights(config: Config) -> dict[str, float]:
-    if config.reward_fn not in _PRESETS:
+def reward_weights(config: Config) -> dict[str, float]:
+    """Return the weight of each term in a built-in reward."""
+    if config.reward_fn not in PRESET_WEIGHTS:
         return {"flooding": 1.0}
     given = config.reward_weights.model_dump(exclude_none=True)
-    weights = dict(_PRESETS[config.reward_fn])
+    weights = dict(PRESET_WEIGHTS[config.reward_fn])
     for name, keys in _PLACED_BY.items():
         if any(getattr(config, key) for key in keys):
             weights[name] = 1.0

@@ -12,7 +12,14 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.episode import Episode
 
-_INFO = ("elapsed_time", "flooding_volume", "outflow_volume", "pump_energy", "rainfall_depth")
+_INFO = (
+    "elapsed_time",
+    "flooding_volume",
+    "outflow_volume",
+    "pump_energy",
+    "rainfall_depth",
+    "continuity_volume",
+)
 
 
 class Runtime:

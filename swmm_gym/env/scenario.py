@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from swmm_gym.config import Config, ConfigSource, load_config, merge, parse_config
 from swmm_gym.engine.survey import Model, load_model
+from swmm_gym.env.idle_keys import idle_keys
+from swmm_gym.errors import ConfigError
 from swmm_gym.storms.episodes import Episodes
 
 
@@ -26,6 +28,8 @@ class Scenario:
         plain = load_config(merge("pump_station" if source is None else source, overrides))
         config = parse_config(plain)
         model = load_model(config)
+        if idle := idle_keys(config, model):
+            raise ConfigError("\n".join(map(str, idle)))
         return cls(config, plain, model, Episodes(config, model))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -81,23 +81,15 @@ class Terms:
         links = {network.links.find(k, "flow_limits"): v for k, v in config.flow_limits.items()}
         nodes = {network.nodes.find(k, "inflow_limits"): v for k, v in config.inflow_limits.items()}
         counted = self._slots((Meter("node_received", node), nodes[node]) for node in nodes)
-        pumps = {link: limit for link, limit in links.items() if link.kind == "pump"}
-        counted += self._slots((Meter("pump_volume", pump), pumps[pump]) for pump in pumps)
-        sampled = [
-            (*flow, self._panel.slot(Meter("link_setting", link)))
-            for link in links
-            if link not in pumps
-            for flow in self._slots([(Meter("link_flow", link), links[link])])
-        ]
+        counted += self._slots(
+            (Meter("pump_volume" if link.kind == "pump" else "link_passed", link), limit)
+            for link, limit in links.items()
+        )
 
         def cost(before: State, now: State) -> float:
             seconds, excess = now[TIME] - before[TIME], 0.0
             for slot, limit, share in counted:
                 excess += share * max(now[slot] - before[slot] - limit * seconds, 0)
-            for slot, limit, share, setting in sampled:
-                # The flow from before a change of setting says nothing about this step.
-                first = before[slot] if before[setting] == now[setting] else now[slot]
-                excess += share * max((abs(first) + abs(now[slot])) / 2 - limit, 0) * seconds
             return excess
 
         return cost

@@ -22,9 +22,11 @@ def comparison(results: Results) -> Figure:
     panels = {"return": "Return (higher is better)", "flooding_volume": "Flooding, m³"}
     panels |= {"overflow_volume": "Overflow, m³", "excess_volume": "Flow above limits, m³"}
     panels |= {"peak_outflow": "Peak outflow, m³/s", "pump_energy": "Energy, kWh"}
-    shown = [x for x in panels if any(results.values(p, x).any() for p in results.played)][:4]
+    shown = [x for x in panels if any(results.values(p, x).any() for p in results.played)][:3]
+    panels["final_storage"] = "Held at the end, m³"
+    shown.append("final_storage")
     figure = Figure((WIDTH, 0.9 + 0.42 * len(policies)))
-    all_axes = figure.subplots(1, len(shown) or 1, sharey=True, squeeze=False)[0]
+    all_axes = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
     for axes, indicator in zip(all_axes, shown):
         axes.axvline(0, color=colour(0), linewidth=1)
         for row, policy in enumerate(policies):

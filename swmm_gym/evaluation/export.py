@@ -66,6 +66,8 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
     rules: list[Row] = []
     series: list[Row] = []
     priorities = [float(row.word(1)) for row in inp.rows("CONTROLS") if row.says(0, "PRIORITY")]
+    guarded = {position for well in engine.wells for position in well.pumps}
+    changes: set[int] = set()
     for i, link in enumerate(engine.owned):
         name = f"swmm_gym_settings_{i}"
         rules += [
@@ -74,10 +76,12 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
             Row(("THEN", link.kind.upper(), link.id, "SETTING", "=", "TIMESERIES", name)),
             Row(("PRIORITY", repr(2 * max([0.0, *priorities]) + 1))),
         ]
-        steps = {time: settings[i] for time, settings in played}
+        log = engine.cut_out_log if i in guarded and engine.cut_out_log else played
+        steps = {time: settings[i] for time, settings in log}
+        changes.update(steps)
         series += (Row((name, format_time(t), repr(x))) for t, x in _staircase(steps).items())
     if rule_step := round(parse_time(inp.option("RULE_STEP", "0"))):  # rules must see each change
-        inp = inp.with_options({"RULE_STEP": format_time(math.gcd(rule_step, *dict(played)))})
+        inp = inp.with_options({"RULE_STEP": format_time(math.gcd(rule_step, *changes))})
     return inp.with_rows("CONTROLS", rules).with_rows("TIMESERIES", series)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swmm_gym.engine.meters import Meter
-from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, Panel
+from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, STORED, TIME, UNACCOUNTED, Panel
 from swmm_gym.env.core import SWMMEnv
 from swmm_gym.env.terms import Terms, overflow_outfalls
 from swmm_gym.evaluation.policies import Contender
@@ -20,6 +20,7 @@ INDICATORS = {
     "overflow_volume": ("Overflow", "m³"),
     "overflow_duration": ("Overflow time", "s"),
     "excess_volume": ("Flow above limits", "m³"),
+    "final_storage": ("Held at the end", "m³"),
     "outflow_volume": ("Outflow", "m³"),
     "peak_outflow": ("Peak outflow", "m³/s"),
     "pump_energy": ("Energy", "kWh"),
@@ -91,9 +92,6 @@ class _Recorder:
         rates = steps / np.maximum(seconds, 1)[:, None]
         *flooded, starts = self._slow_counters() - self._at_start
         balance = self._engine.get_system_stats()["routing"]
-        received = sum(
-            v for k, v in balance.items() if k.endswith("inflow") or k == "initial_storage"
-        )
         indicators = {
             "return": self._return,
             "flooding_volume": steps[:, FLOODED].sum(),
@@ -101,6 +99,7 @@ class _Recorder:
             "overflow_volume": overflow.sum(),
             "overflow_duration": seconds[overflow > _TRICKLE * seconds].sum(),
             "excess_volume": sum(map(self._excess, self._states, self._states[1:])),
+            "final_storage": states[-1, STORED],
             "outflow_volume": steps[:, OUTFLOW].sum(),
             "peak_outflow": rates[:, OUTFLOW].max(),
             "pump_energy": steps[:, ENERGY].sum(),
@@ -108,7 +107,7 @@ class _Recorder:
             "actuator_travel": np.abs(steps[:, self._settings]).sum(),
             "rainfall_depth": steps[:, RAIN].sum(),
             "continuity_error": balance["routing_error"],
-            "continuity_volume": balance["routing_error"] / 100 * received,
+            "continuity_volume": steps[:, UNACCOUNTED].sum(),
         }
         return Played(
             {name: float(value) for name, value in indicators.items()},

@@ -1,12 +1,14 @@
 """Trying plans without disturbing the episode."""
 
 import copy
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from swmm_gym.engine.child import can_fork, in_child
 from swmm_gym.env.core import ResetNeeded, SWMMEnv
@@ -54,8 +56,23 @@ def _earn(env: Any, core: SWMMEnv, plan: Iterable[Any]) -> float:
 
 
 def _in_a_fork(earn: Callable[[], float], stack: list[Any]) -> float:
+    pools = _thread_pools(len(sys.modules))
+
+    def earn_on_one_thread() -> float:
+        # A fork leaves a library's threads behind, and it would wait for them for ever.
+        pools.limit(limits=1)
+        if torch := sys.modules.get("torch"):  # it also has pools that only it can reach
+            torch.set_num_threads(1)
+        return earn()
+
     with stack[-1].engine.run.file_positions_kept():
-        return in_child(earn)
+        return in_child(earn_on_one_thread)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _by_replay(earn: Callable[[], float], stack: list[Any]) -> float:

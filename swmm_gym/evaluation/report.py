@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from swmm_gym.evaluation import charts
 from swmm_gym.evaluation.results import REFERENCE, Results
-from swmm_gym.evaluation.table import comparison_table, number
+from swmm_gym.evaluation.table import comparison_table, conclusion, number
 from swmm_gym.pictures.style import house_style, png
 
 _MOST_NODES = 8
@@ -24,6 +24,7 @@ def render_report(results: Results) -> str:
     flooding = charts.mean_flooding(results)
     nodes = {node for volumes in flooding.values() for node in volumes}
     by_volume = sorted(nodes, key=lambda n: (-max(v.get(n, 0) for v in flooding.values()), n))
+    by_return = sorted(results.asked, key=lambda policy: -results.values(policy, "return").mean())
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
     templates.filters["number"] = number
     return templates.get_template("report.html.jinja").render(
@@ -31,7 +32,7 @@ def render_report(results: Results) -> str:
         facts=results.to_dict(),
         table=comparison_table(results),
         figures=figures,
-        best=max(results.asked, key=lambda policy: results.values(policy, "return").mean()),
+        conclusions=[conclusion(results, policy) for policy in by_return if policy != REFERENCE],
         worst=worst,
         flooding=flooding,
         flooded_nodes=by_volume[:_MOST_NODES],

@@ -17,6 +17,7 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.evaluation.feedback import DEPTHS
 from swmm_gym.evaluation.indicators import INDICATORS, Played
 from swmm_gym.evaluation.policies import Contender
+from swmm_gym.evaluation.verdicts import JUDGED, Verdict, verdict
 from swmm_gym.files import write_atomically
 
 FORMAT = 1
@@ -55,11 +56,18 @@ class Results:
             self.values(policy, indicator) - self.values(REFERENCE, indicator)
         )
 
+    def verdicts(self, policy: str) -> dict[str, Verdict]:
+        """Return, by indicator, whether the policy is better than `model`, worse, or neither."""
+        changes = {name: self.change(policy, name) for name in INDICATORS}
+        reference = {name: self.values(REFERENCE, name).mean() for name in INDICATORS}
+        return {name: verdict(name, changes, reference, self.scenario.config) for name in JUDGED}
+
     def summary(self, policy: str) -> dict[str, Any]:
-        """Return each indicator's mean, its `change`, the worst storm and any doubt."""
+        """Return each indicator's mean, `change` and verdict, the worst storm and any doubt."""
         worst = int(self.values(policy, "return").argmin())
         return {name: float(self.values(policy, name).mean()) for name in INDICATORS} | {
             "change": {name: self.change(policy, name) for name in INDICATORS},
+            "verdicts": self.verdicts(policy),
             "worst_storm": {"storm": self.storms[worst], **self.played[policy][worst].indicators},
             "continuity_warning": self._continuity_spoils(policy),
             "description": self.contenders[policy].description,
@@ -72,7 +80,7 @@ class Results:
         config, notes = self.scenario.config, []
         if "mpc" in self.played:
             notes.append("mpc knows the future rain and the true state: it is a yardstick only.")
-        if not (config.storms or config.rain_file):
+        if not self.scenario.episodes.test_is_unseen:
             notes.append(
                 "The model's own rain is the only storm, so whatever was tuned or trained has seen "
                 "it. Set `storms` or `rain_file` for a test on unseen rain."
@@ -90,7 +98,7 @@ class Results:
         if spoiled := [policy for policy in self.played if self._continuity_spoils(policy)]:
             notes.append(
                 f"The solver's continuity error is large enough to spoil the figures of "
-                f"{', '.join(spoiled)}. Try a shorter routing step."
+                f"{', '.join(spoiled)}. The manual's troubleshooting page has remedies."
             )
         return notes
 

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from swmm_gym.evaluation.indicators import INDICATORS
 from swmm_gym.evaluation.results import REFERENCE, Results
+from swmm_gym.evaluation.verdicts import UNCLEAR
 
-_NOT_COMPARED = ("rainfall_depth", "continuity_volume")
-_NEITHER_GOOD_NOR_BAD = ("outflow_volume", "continuity_error")
-_ALWAYS = ("return", "flooding_volume", "continuity_error")
+_NOT_COMPARED = ("rainfall_depth",)
+_ALWAYS = ("return", "flooding_volume", "final_storage", "continuity_error")
 
 
 class Cell(NamedTuple):
     value: str
     change: str = ""  # against the reference, with the half-width of its interval
-    verdict: str = ""  # better or worse, where the interval leaves no doubt
+    verdict: str = ""  # better or worse, where there is no doubt
 
 
 def comparison_table(results: Results) -> dict[str, dict[str, Cell]]:
@@ -38,17 +38,36 @@ def number(value: float, sign: str = "-") -> str:
     return f"{value:{sign}z,.{decimals}f}"
 
 
+def conclusion(results: Results, policy: str) -> str:
+    """Say in a sentence or two how a policy compares with the model's own control."""
+    verdict, change = results.verdicts(policy)["return"], results.change(policy, "return")
+    held, lost = (_change_text(results, policy, x) for x in ("final_storage", "continuity_volume"))
+    figures = (
+        f"return {_change_text(results, policy, 'return')}, "
+        f"water held at the end {held} m³, unaccounted water {lost} m³"
+    )
+    if verdict != UNCLEAR:
+        return f"{policy} is {verdict} than the model's own control: {figures}."
+    reason = "The water that is held or unaccounted for can explain the change."
+    if change["low"] is None:
+        reason = "One storm gives no interval."
+    elif change["low"] <= 0 <= change["high"]:
+        reason = "The interval includes zero."
+    return f"{policy} shows {UNCLEAR} from the model's own control: {figures}. {reason}"
+
+
 def _cell(results: Results, policy: str, indicator: str, factor: float) -> Cell:
     value = number(results.values(policy, indicator).mean() * factor)
     if policy == REFERENCE or indicator == "continuity_error":
         return Cell(value)
+    verdict = results.verdicts(policy).get(indicator, UNCLEAR)
+    change = _change_text(results, policy, indicator, factor)
+    return Cell(value, change, "" if verdict == UNCLEAR else verdict)
+
+
+def _change_text(results: Results, policy: str, indicator: str, factor: float = 1.0) -> str:
     change = results.change(policy, indicator)
     text = number(change["mean"] * factor, "+")
     if change["low"] is None:
-        return Cell(value, text)
-    text += f" ± {number((change['high'] - change['mean']) * factor)}"
-    if change["low"] <= 0 <= change["high"] or indicator in _NEITHER_GOOD_NOR_BAD:
-        return Cell(value, text)
-    return Cell(
-        value, text, "better" if (change["mean"] > 0) == (indicator == "return") else "worse"
-    )
+        return text
+    return f"{text} ± {number((change['high'] - change['mean']) * factor)}"

@@ -10,7 +10,7 @@ from cmaes import CMA
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.evaluation.feedback import FULLY_OPEN, UNTUNED, Feedback, for_baselines, uniform
 from swmm_gym.vector.env import SWMMVectorEnv
-from swmm_gym.vector.rollout import returns
+from swmm_gym.vector.rollout import roll_out
 
 POPULATION = 16
 MOST_EPISODES = 2000
@@ -100,6 +100,6 @@ class Tuner:
         policy = Feedback(self._envs.envs[0].core.engine.agents.values(), np.array(candidates))
         costs = np.zeros(POPULATION)
         for storm in itertools.islice(self._storms, storms):
-            costs -= returns(self._envs, policy, [storm] * POPULATION)
+            costs -= roll_out(self._envs, policy, [storm] * POPULATION).returns
             self._advance(POPULATION)
         return costs

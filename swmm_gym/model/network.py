@@ -21,6 +21,9 @@ class Node:
     full_volume: float  # 0 unless a storage unit
     ponds: bool
     position: Point | None
+    wet_well_volume: float = 0.0  # what a type 1 pump's curve gives to a junction
+    under_inlet: bool = False  # what overflows here goes back to the street, and is no flooding
+    admits_backflow: bool = False  # an outfall through which water can come in
 
     def checked_depth(self, depth: float, where: str) -> float:
         """Refuse a depth that the node cannot reach but that would fit as an elevation."""
@@ -43,6 +46,7 @@ class Link:
     capacity: float  # m³/s; a rough figure for anything but a conduit
     close_time: float  # s that an orifice takes from open to shut
     vertices: tuple[Point, ...]
+    subtype: str = ""  # a pump's curve, such as PUMP3, or a weir's type, such as ROADWAY
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,10 @@ class Network:
     links: Catalog[Link]
     gages: Catalog[Gage]
     pollutants: Catalog[Pollutant]
-    routing_step: float  # s
+    routing_step: float  # s; the longest, if it varies
+    step_varies: bool
+    least_area: float  # m² of water surface that the solver gives to any node
+    withdraws: bool  # whether an inflow can be negative
 
     def neighbours(self) -> dict[str, list[str]]:
         """Return the nodes one link away from each node, upstream or down."""

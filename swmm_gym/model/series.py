@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -58,6 +58,35 @@ class Series:
                 time = time_of_day(self.origin) + float(self.times[position])
                 words = [format_date(self.origin), format_time(time), words[1]]
             yield Row((self.name, *words), int(self.lines[position]))
+
+    def held(self, begin: float, end: float, period: float) -> "Series":
+        """Return the series with its end values held out to two times, where it falls short.
+
+        Only an end that reaches that of the model's `period` is held: the series has then run out,
+        whereas one that starts or stops within the period is meant to.
+        """
+        if len(self.times) < 2 or np.isnan(self.times).any():
+            return self
+        series, (first, second), (before_last, last) = self, self.times[:2], self.times[-2:]
+        if begin < min(first, 0) and first < second - first:
+            series = series._with_point(0, begin - 1)
+        if end > max(last, period) and last + (last - before_last) >= period:
+            series = series._with_point(len(series.times), end + 1)
+        return series
+
+    def _with_point(self, position: int, time: float) -> "Series":
+        """Repeat the nearest value at one end."""
+        nearest = min(position, len(self.times) - 1)
+        moment = self.origin + timedelta(seconds=math.floor(time))
+        value = self.points[nearest].split()[-1]
+        point = f"{format_date(moment)} {format_time(time_of_day(moment))} {value}"
+        return replace(
+            self,
+            points=[*self.points[:position], point, *self.points[position:]],
+            lines=np.insert(self.lines, position, self.lines[nearest]),
+            times=np.insert(self.times, position, math.floor(time)),
+            values=np.insert(self.values, position, self.values[nearest]),
+        )
 
 
 def is_point(words: tuple[str, ...]) -> bool:

@@ -99,6 +99,11 @@ def _series_rows(inp: Inp, source: Source, offset: float, seconds: int) -> Itera
     used = {fold(row.word(1)) for row in inp.rows("SUBCATCHMENTS")}
     gages = (row for row in inp.rows("RAINGAGES") if fold(row.words[0]) in used)
     wet_only = {fold(gage.word(5)) for gage in gages if not gage.says(1, "CUMULATIVE")}
+    # SWMM takes an inflow as zero beyond its series, which a storm may outlast.
+    inflows = {fold(row.word(2)) for row in inp.rows("INFLOWS")}
+    period = (source.end - source.start).total_seconds()
     for key, series in source.series.items():
+        if key in inflows:
+            series = series.held(offset, offset + seconds, period)
         begin, end = (-math.inf, math.inf) if key in whole else (offset, offset + seconds)
         yield from series.rows(series.window(begin, end, key in wet_only), dated=bool(offset))

@@ -11,12 +11,17 @@ from swmm_gym.files import write_atomically
 from swmm_gym.pictures.style import INK, colour, house_style, png
 
 
+def baseline_label(name: str, manifest: Mapping[str, Any]) -> str:
+    return f"{name} (untuned)" if name in manifest.get("untuned", ()) else name
+
+
 def draw_curves(
     axes: Axes, manifests: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]
 ) -> None:
     """Draw each run's validation cost, and the baselines'."""
     for number, (name, score) in enumerate(baselines.items()):
-        axes.axhline(-score, color=colour(number), linestyle="--", linewidth=1.2, label=name)
+        label = baseline_label(name, manifests[0])
+        axes.axhline(-score, color=colour(number), linestyle="--", linewidth=1.2, label=label)
     for number, manifest in enumerate(manifests):
         steps = [point["steps"] / 1000 for point in manifest["curve"]]
         costs = [-point["return"] for point in manifest["curve"]]

@@ -2,23 +2,28 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 import yaml
+from filelock import FileLock, Timeout
 
 from swmm_gym import __version__
+from swmm_gym.config.loading import PATH_KEYS, load_config, merge
 from swmm_gym.config.yaml_file import read_yaml
+from swmm_gym.env.idle_keys import without_idle_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
-from swmm_gym.files import read_bytes, read_stored, write_atomically
+from swmm_gym.files import PARTIAL_FILES, read_bytes, read_stored, write_atomically
 from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
 
 FORMAT = 1
+_LOCK = ".swmm_gym.lock"
 # The keys that training sets, and that the policy therefore needs wherever it plays.
 INTERFACE = ("agents", "normalization", "normalize_action_space", "flatten")
 
@@ -43,7 +48,8 @@ def spaces_of(scenario: Scenario) -> dict[str, Any]:
 class TrainingFolder:
     """`policy.json` (format, spaces, progress), `actor.npz`, `config.yaml` and `checkpoint`.
 
-    Each file is replaced in one move, and `policy.json` last.
+    Each file is replaced in one move. `policy.json` is the first to be written, which marks the
+    folder as a run's, and at each checkpoint the last.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -53,12 +59,40 @@ class TrainingFolder:
     def started(self) -> bool:
         return (self.path / "policy.json").is_file()
 
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder for one training. The system lets go of it if the process is killed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        others = (x for x in self.path.iterdir() if x.name != _LOCK and not x.match(PARTIAL_FILES))
+        if any(others) and not self.started:
+            raise ConfigError(f"{self.path} holds other files: choose a new or empty folder")
+        lock = FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise ConfigError(f"another training is running in {self.path}") from None
+        try:
+            for left_by_a_kill in self.path.glob(PARTIAL_FILES):
+                left_by_a_kill.unlink()
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def has_config(self) -> bool:
+        return (self.path / "config.yaml").is_file()
+
+    def stored_config(self, **overrides: Any) -> dict[str, Any]:
+        return load_config(merge(self.path / "config.yaml", overrides))
+
     def manifest(self) -> dict[str, Any]:
         if not self.started:
             raise ConfigError(f"{self.path} holds no trained policy: it has no policy.json")
         return read_stored(self.path / "policy.json", FORMAT, ("spaces", "curve"))
 
     def actor(self) -> Actor:
+        if self.started and not (self.path / "actor.npz").exists():
+            raise ConfigError(f"{self.path} holds no policy yet: resume its training")
         try:
             return Actor.from_bytes(read_bytes(self.path / "actor.npz"))
         except (ValueError, KeyError, EOFError, BadZipFile):
@@ -82,9 +116,10 @@ class TrainingFolder:
         return Scenario.load(scenario, **{key: stored.get(key) for key in INTERFACE})
 
     def save_config(self, scenario: Scenario) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         # A reward that is a Python object cannot be stored.
         plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
+        plain |= {key: str(Path(plain[key]).resolve()) for key in PATH_KEYS if key in plain}
+        plain["saved_in"] = str(self.path.resolve())  # so that files are found if all move together
         text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
         write_atomically(self.path / "config.yaml", text.encode())
 
@@ -107,5 +142,8 @@ def load_policy(
     folder = TrainingFolder(path)
     folder.manifest()
     render_mode = overrides.pop("render_mode", None)
-    scenario = Scenario.load(folder.path / "config.yaml" if config is None else config, **overrides)
+    if config is None:
+        files = {key: overrides[key] for key in (*PATH_KEYS, "encoding") if key in overrides}
+        config = without_idle_keys(folder.stored_config(**files))
+    scenario = Scenario.load(config, **overrides)
     return make_stack(folder.fitted_to(scenario), render_mode), folder.actor()

@@ -10,8 +10,10 @@ from swmm_gym.engine.survey import Model
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import fold
+from swmm_gym.model.side_files import file_name
 from swmm_gym.model.storm import Storm
 from swmm_gym.storms import generator
+from swmm_gym.storms.starts import alternate, split_starts
 
 UNLIMITED = 2**31
 _SPLITS = ("train", "test")
@@ -24,6 +26,11 @@ class Episodes:
         self._events = _split_events(config, model) if config.rain_file else None
         self._shares = np.array([gage.share for gage in model.network.gages])
         self._drain = round((config.storms or config.events).drain_h * 3600)
+        # Whether the test split's rain is other than the train split's.
+        self.test_is_unseen = bool(config.storms or config.rain_file)
+        if config.random_start and not self.test_is_unseen:
+            self._starts, self.test_is_unseen = _own_starts(config, model)
+        self._check_interface_file()
 
     def count(self, split: Split) -> int:
         """Return how many episodes a split holds; `UNLIMITED` if they are generated."""
@@ -46,7 +53,7 @@ class Episodes:
         source = self.model.source
         return round((source.end - (self.config.fixed_start or source.start)).total_seconds())
 
-    def get(self, split: Split, number: int, step_seconds: int, variant: int = 0) -> Episode:
+    def get(self, split: Split, number: int, variant: int = 0) -> Episode:
         """Return an episode; another `variant` has the same storm, but another start and levels."""
         count = self.count(split)
         if not isinstance(number, int | np.integer) or not 0 <= number < count:
@@ -62,14 +69,26 @@ class Episodes:
         storm = self._events[split][number] if self._events else None
         if self.config.storms:
             storm = generator.generate(self.config.storms, self._shares, rain)
-        start = self._start(storm, step_seconds, timing)
+        start = self._start(storm, split, timing)
         end = start + self._length(storm) if storm else self.model.source.end
         return Episode(start, end, storm, self._filling(levels))
+
+    def _check_interface_file(self) -> None:
+        """SWMM takes the inflows of an interface file as zero where it has ended."""
+        config, source = self.config, self.model.source
+        if not (name := source.uses("INFLOWS")) or not (config.storms or config.rain_file):
+            return
+        start = config.fixed_start or source.start
+        if start < source.start or start + timedelta(seconds=self.longest) > source.end:
+            raise ConfigError(
+                f"storms of up to {self.longest / 3600:.1f} h would outlast the inflows in "
+                f"{file_name(name)}: shorten them, or extend that file and the model's period"
+            )
 
     def _length(self, storm: Storm) -> timedelta:
         return timedelta(seconds=storm.seconds + self._drain)
 
-    def _start(self, storm: Storm | None, step: int, rng: np.random.Generator) -> datetime:
+    def _start(self, storm: Storm | None, split: Split, rng: np.random.Generator) -> datetime:
         config, source = self.config, self.model.source
         if config.fixed_start:
             return config.fixed_start
@@ -77,10 +96,11 @@ class Episodes:
             # An event inside the model's period meets the tides and inflows of its own date.
             recorded = storm and storm.recorded_at
             return recorded if recorded and source.start <= recorded < source.end else source.start
-        needed = timedelta(seconds=((config.step_limit or 1) + config.warmup_steps) * step)
-        if storm:  # it may outlast the period, unless the model has other series that would end
-            rain = {fold(row.word(5)) for row in source.inp.rows("RAINGAGES")}
-            needed = self._length(storm) if set(source.series) - rain else timedelta(seconds=1)
+        if not storm:
+            return source.start + timedelta(seconds=int(rng.choice(self._starts[split])))
+        # A storm may outlast the period, unless the model has other series that would end.
+        rain = {fold(row.word(5)) for row in source.inp.rows("RAINGAGES")}
+        needed = self._length(storm) if set(source.series) - rain else timedelta(seconds=1)
         grid = timedelta(seconds=config.time_sync.decision_interval)
         latest = max((source.end - source.start - needed) // grid, 0)
         return source.start + grid * int(rng.integers(latest, endpoint=True))
@@ -90,6 +110,19 @@ class Episodes:
             return ()
         nodes = self.model.network.nodes
         return tuple((node.id, rng.uniform(*bounds)) for node in nodes if node.kind == "storage")
+
+
+def _own_starts(config: Config, model: Model) -> tuple[dict[Split, np.ndarray], bool]:
+    """Return each split's starts in the model's own period, and whether they share no time."""
+    period, grid = model.own_episode.seconds, config.time_sync.decision_interval
+    needed = ((config.step_limit or 1) + config.warmup_steps) * grid
+    if needed + grid > period:
+        raise ConfigError(
+            f"random_start would do nothing: an episode takes {needed} s of the model's {period} s"
+        )
+    if config.step_limit and not config.continuous_control:
+        return split_starts(period, needed, grid)
+    return alternate(np.arange(0, period - needed + 1, grid)), False  # each runs to the end
 
 
 def _split_events(config: Config, model: Model) -> dict[str, list[Storm]]:

@@ -1,10 +1,11 @@
 """Measuring the size of observations and rewards on sample episodes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swmm_gym.env.features import Column
+from swmm_gym.env.layouts import ObservationLayout
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.stack import PHYSICAL, make_stack
 from swmm_gym.wrappers.normalize import figures_for
@@ -15,10 +16,14 @@ _RUN = 4  # costs come in runs of about this many steps, and their sums should b
 _HOLD = 12  # mean number of decisions for which a random setting is held
 
 
-def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
-    """Return a `normalization` config: the scenario's own figures, and for the rest those measured
-    on the train split under random settings."""
-    given = scenario.config.normalization
+class Samples(NamedTuple):
+    layout: ObservationLayout
+    observations: np.ndarray  # in SI, with a row for each step
+    rewards: np.ndarray
+
+
+def sample_steps(scenario: Scenario, episodes: int) -> Samples:
+    """Play episodes of the train split under seeded random settings."""
     rng, observations, rewards = np.random.default_rng(0), [], []
     with make_stack(scenario, **PHYSICAL, split="train") as env:
         low, high = env.actions.low, env.actions.high
@@ -30,12 +35,19 @@ def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
                 observation, reward, *_ = env.step(action)
                 observations.append(observation)
                 rewards.append(reward)
-    table = np.array(observations, float)
+    return Samples(env.observations, np.array(observations, float), np.array(rewards))
+
+
+def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
+    """Return a `normalization` config: the scenario's own figures, and for the rest those measured
+    on the train split under random settings."""
+    given = scenario.config.normalization
+    layout, table, rewards = sample_steps(scenario, episodes)
     agents = {}
-    for agent, part in env.observations.slices:
+    for agent, part in layout.slices:
         agents[agent] = {
             column.name: _figures(values, column)
-            for column, values in zip(env.observations.columns[agent], table[:, part].T)
+            for column, values in zip(layout.columns[agent], table[:, part].T)
             if not figures_for(given, agent, column)
         } | given.model_dump(exclude_unset=True).get("agents", {}).get(agent, {})
     # Shifting rewards would change which of two episodes of different lengths is better.

@@ -1,7 +1,5 @@
 """The training run: a budget, validation, checkpoints and resuming."""
 
-import hashlib
-import json
 import os
 import time
 from contextlib import closing
@@ -9,14 +7,18 @@ from importlib.util import find_spec
 from typing import Any
 
 from swmm_gym.config import ConfigSource
-from swmm_gym.config.loading import PATH_KEYS
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, unknown
-from swmm_gym.files import read_bytes
 from swmm_gym.pictures.curves import save_learning_curve
 from swmm_gym.policy.folder import TrainingFolder, spaces_of
 from swmm_gym.progress import progress_bars
 from swmm_gym.training.defaults import for_training
+from swmm_gym.training.identity import (
+    describe_reward,
+    fingerprint,
+    fingerprints_of_0_1,
+    same_reward,
+)
 from swmm_gym.training.learner import Learner
 from swmm_gym.training.validation import Validation
 
@@ -24,6 +26,7 @@ BACKENDS = {"sb3": "stable_baselines3", "rllib": "ray"}  # each is also the name
 DEFAULT_MINUTES = 5
 _CHECKPOINTS = 20  # over the budget
 _LONGEST_UNSAVED = 60  # s
+_SEEDS = 2**32 - 5  # trainers take 32 bits; this is a prime, so that seeds stay apart
 
 
 def train(
@@ -43,12 +46,16 @@ def train(
     The budget is `minutes` or `steps`, whichever ends first, over all sittings; only a run limited
     by `steps` alone is reproducible. The folder keeps the policy that validated best.
     """
-    _check(backend, address, minutes, steps)
+    _check(backend, address, minutes, steps, seed)
     base, folder = Scenario.load(config, **overrides), TrainingFolder(out)
-    identity = {"backend": backend, "seed": seed, "problem": _fingerprint(base)}
-    with progress_bars(progress) as bars:
+    with folder.claimed(), progress_bars(progress) as bars:
         task = bars.add_task("Measuring scales and baselines", total=None)
-        manifest = (_resumed if folder.started else _started)(folder, base, identity)
+        identity = {"backend": backend, "seed": seed, "reward": describe_reward(base)}
+        identity["problem"] = fingerprint(base, base.plain_config)
+        if folder.started:
+            _check_same_run(folder, base, identity)
+        resumed = folder.started and folder.has_config
+        manifest = folder.manifest() if resumed else _start(folder, base, identity)
         if minutes or steps or "budget" not in manifest:
             manifest["budget"] = {
                 "minutes": minutes or (None if steps else DEFAULT_MINUTES),
@@ -58,7 +65,8 @@ def train(
         if _spent(manifest) >= 1:
             return manifest
         # A resumed run must not meet the storms of its first sitting again.
-        learner = _learner(backend, scenario, seed * 1000 + manifest["steps"], folder, address)
+        sitting_seed = (seed * 1000 + manifest["steps"]) % _SEEDS
+        learner = _learner(backend, scenario, sitting_seed, folder, address)
         with closing(learner), closing(Validation(scenario)) as validation:
             while _spent(manifest) < 1:
                 _train_a_while(learner, manifest, lambda x: bars.update(task, completed=x, total=1))
@@ -69,7 +77,11 @@ def train(
     return manifest
 
 
-def _check(backend: str, address: str | None, minutes: float | None, steps: int | None) -> None:
+def _check(
+    backend: str, address: str | None, minutes: float | None, steps: int | None, seed: int
+) -> None:
+    if seed < 0:
+        raise ConfigError(f"the seed must be 0 or more, not {seed}")
     if backend not in BACKENDS:
         raise ConfigError(unknown("backend", backend, BACKENDS))
     if not find_spec(BACKENDS[backend]):
@@ -80,37 +92,28 @@ def _check(backend: str, address: str | None, minutes: float | None, steps: int 
         raise ConfigError("minutes and steps must be above 0")
 
 
-def _fingerprint(scenario: Scenario) -> str:
-    """Identify a problem by what its files hold, not by where they are."""
-    config = {key: value for key, value in scenario.plain_config.items() if key not in PATH_KEYS}
-    if callable(reward := config["reward_fn"]):
-        config["reward_fn"] = getattr(reward, "__qualname__", type(reward).__qualname__)
-    parts = [json.dumps(config, sort_keys=True, default=str).encode()]
-    parts += sorted(scenario.model.source.digests.values())
-    parts += [read_bytes(scenario.config.rain_file)] if scenario.config.rain_file else []
-    return hashlib.sha256(b"".join(parts)).hexdigest()
-
-
-def _started(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
-    if folder.path.exists() and any(folder.path.iterdir()):
-        raise ConfigError(f"{folder.path} holds other files: choose a new or empty folder")
+def _start(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
     scenario = for_training(base)
     with closing(Validation(scenario)) as validation:
-        baselines = validation.baselines()
-    manifest = identity | {"spaces": spaces_of(base), "baselines": baselines}
+        manifest = identity | {"spaces": spaces_of(base)} | validation.baselines()
     manifest |= {"own_spaces": spaces_of(scenario), "steps": 0, "seconds": 0.0, "curve": []}
-    folder.save_config(scenario)
+    if folder.started and folder.manifest()["steps"]:
+        raise ConfigError(f"{folder.path} has lost its config.yaml: choose a new folder")
     folder.save(manifest, None, None)
+    folder.save_config(scenario)
     return manifest
 
 
-def _resumed(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> dict[str, Any]:
+def _check_same_run(folder: TrainingFolder, base: Scenario, identity: dict[str, Any]) -> None:
     manifest = folder.manifest()
-    for key, value in identity.items():
-        if manifest[key] != value:
-            what = "config, model or rain" if key == "problem" else key
-            raise ConfigError(f"{folder.path} holds a run with another {what}: choose a new folder")
-    return manifest
+    other = next((key for key in ("backend", "seed") if manifest[key] != identity[key]), None)
+    if manifest["problem"] != identity["problem"]:
+        if not folder.has_config or manifest["problem"] not in fingerprints_of_0_1(base, folder):
+            other = "config, model or rain"
+    elif manifest.get("reward") and not same_reward(manifest["reward"], identity["reward"]):
+        other = "reward_fn"
+    if other:
+        raise ConfigError(f"{folder.path} holds a run with another {other}: choose a new folder")
 
 
 def _learner(
@@ -151,8 +154,8 @@ def _checkpoint(
     began, actor, curve = time.monotonic(), learner.actor(), manifest["curve"]
     score = validation.score(actor)
     manifest["seconds"] += time.monotonic() - began
-    curve.append({"steps": manifest["steps"], "seconds": manifest["seconds"], "return": score})
+    curve.append({"steps": manifest["steps"], "seconds": manifest["seconds"], **score})
     best = max(point["return"] for point in curve)
-    folder.save(manifest, actor if score == best else None, learner.checkpoint())
+    folder.save(manifest, actor if score["return"] == best else None, learner.checkpoint())
     save_learning_curve(manifest, folder.path / "curve.png")
     return best

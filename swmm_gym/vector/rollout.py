@@ -1,20 +1,31 @@
-"""Whole episodes on a vector env, for their returns alone."""
+"""Whole episodes on a vector env."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from swmm_gym.vector.env import SWMMVectorEnv
 
 
-def returns(
+class Rollouts(NamedTuple):
+    """A value for each env."""
+
+    returns: np.ndarray  # as the stack scales them
+    final_storage: np.ndarray  # m³
+
+
+def roll_out(
     envs: SWMMVectorEnv, policy: Callable[[np.ndarray], np.ndarray], storms: Sequence[int]
-) -> np.ndarray:
-    """Play one storm in each env and return the sums of rewards, as the stack scales them."""
+) -> Rollouts:
+    """Play one storm in each env."""
     observations, _ = envs.reset(seed=list(storms), options={"storm": list(storms)})
-    totals, playing = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool)
+    totals, held = np.zeros((2, envs.num_envs))
+    playing = np.ones(envs.num_envs, bool)
     while playing.any():
         observations, rewards, terminated, truncated, _ = envs.step(policy(observations))
         totals += rewards * playing
-        playing &= ~(terminated | truncated)
-    return totals
+        for i in np.flatnonzero(playing & (terminated | truncated)):
+            held[i] = envs.envs[i].core.engine.get_system_stats()["routing"]["final_storage"]
+            playing[i] = False
+    return Rollouts(totals, held)

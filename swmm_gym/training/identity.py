@@ -1,0 +1,77 @@
+"""Telling whether a run in a folder is of the problem at hand, so that it may be resumed."""
+
+import ast
+import hashlib
+import inspect
+import json
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.config.loading import PATH_KEYS
+from swmm_gym.config.schema import UNWEIGHTED
+from swmm_gym.env.idle_keys import without_idle_keys
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.files import read_bytes
+from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.training.calibration import sample_steps
+
+_PROBE_EPISODES = 2
+
+
+def fingerprint(scenario: Scenario, plain_config: dict[str, Any]) -> str:
+    """Identify a problem by what its files hold, not by where they are."""
+    config = {key: value for key, value in plain_config.items() if key not in PATH_KEYS}
+    if callable(reward := config["reward_fn"]):
+        config["reward_fn"] = getattr(reward, "__qualname__", type(reward).__qualname__)
+    parts = [json.dumps(config, sort_keys=True, default=str).encode()]
+    parts += sorted(scenario.model.source.digests.values())
+    parts += [read_bytes(scenario.config.rain_file)] if scenario.config.rain_file else []
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]:
+    """Return what release 0.1.0 may have made of this problem.
+
+    It kept idle keys and had no `encoding`, and an unweighted `reward_fn=` dropped the limits.
+    """
+    present = {key: value for key, value in scenario.plain_config.items() if key != "encoding"}
+    files = {key: scenario.plain_config.get(key) for key in (*PATH_KEYS, "encoding")}
+    stored = folder.stored_config(**files)
+    usable = without_idle_keys(stored)
+    idle = {k: x for k, x in stored.items() if x != usable.get(k) == present.get(k)}
+    former = present | idle
+    unweighted = scenario.config.reward_fn in UNWEIGHTED
+    unlimited = {k: x for k, x in former.items() if not (unweighted and k.endswith("flow_limits"))}
+    return {fingerprint(scenario, config) for config in (former, unlimited)}
+
+
+def describe_reward(scenario: Scenario) -> dict[str, Any] | None:
+    """Describe a Python reward by its code, and by what it pays on sample episodes.
+
+    The code misses what it calls or closes over, and the samples miss what seldom happens.
+    """
+    if not callable(reward := scenario.config.reward_fn):
+        return None
+    rewards = sample_steps(scenario, _PROBE_EPISODES).rewards
+    return {"code": _code_digest(reward), "sums": [rewards.sum(), np.abs(rewards).sum()]}
+
+
+def same_reward(stored: dict[str, Any], present: dict[str, Any]) -> bool:
+    # The sums may come from another machine, whose solver rounds differently.
+    pays_the_same = np.allclose(stored["sums"], present["sums"], rtol=1e-6, atol=0)
+    codes = {stored["code"], present["code"]} - {None}
+    return pays_the_same and len(codes) < 2
+
+
+def _code_digest(reward: Any) -> str | None:
+    """Comments and layout do not count. A lambda has no source of its own, only its line's."""
+    defined = reward if inspect.isroutine(reward) else type(reward)
+    if defined.__name__ == "<lambda>":
+        return None
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(defined)))
+    except (OSError, TypeError, SyntaxError):  # typed at a prompt, or built in
+        return None
+    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest()
