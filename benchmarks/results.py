@@ -46,6 +46,10 @@ def learners(name: str) -> list[str]:
     return list(LEARNERS) if name == "combined_sewer" else ["PPO"]
 
 
+def runs() -> list[tuple[str, str]]:
+    return [(name, learner) for name in SCENARIOS for learner in learners(name)]
+
+
 def kept(path: Path, compute: Callable[[], Any]) -> Any:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +123,7 @@ def comparison(name: str, own: Indicators, baseline: Indicators) -> list[str]:
 def tables() -> dict[str, str]:
     every = {name: baselines(name) for name in SCENARIOS}
     change_rows, seed_rows, mpc_rows = [], [], []
-    for name, learner in ((name, x) for name in SCENARIOS for x in learners(name)):
+    for name, learner in runs():
         by_seed, manifests = learned(name, learner)
         title, base = f"{SCENARIOS[name]}, {learner}", every[name]
         base[learner] = own = over_seeds(by_seed)
@@ -158,8 +162,7 @@ def tables() -> dict[str, str]:
 def curves() -> bytes:
     with house_style():
         figure = Figure((10, 5.6))
-        pairs = ((name, learner) for name in SCENARIOS for learner in learners(name))
-        for axes, (name, learner) in zip(figure.subplots(2, 3).flat, pairs):
+        for axes, (name, learner) in zip(figure.subplots(2, 3).flat, runs()):
             manifests = learned(name, learner)[1]
             # A run's own static and efd are tuned less than those in the tables, so they stay out.
             draw_curves(

@@ -25,7 +25,7 @@ def cli(tmp_path):
 def rows(run):
     assert run.returncode == 0, run.stderr
     lines = (line.replace(",", "").split() for line in run.stdout.splitlines())
-    return [list(map(float, words)) for words in lines if len(words) == 9 and words[0].isdigit()]
+    return [list(map(float, words)) for words in lines if len(words) == 10 and words[0].isdigit()]
 
 
 def test_init_writes_a_config_whose_every_suggestion_works_and_overwrites_nothing(cli, tmp_path):

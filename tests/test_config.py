@@ -2,6 +2,7 @@ import gymnasium as gym
 import pytest
 
 from swmm_gym import ConfigError, SWMMEnv, load_config, make_env, validate_config
+from swmm_gym.config import merge
 from tests.networks import CONFIGS, plain_run, play, tanks, write
 
 FULL = """
@@ -135,3 +136,32 @@ def test_make_env_finds_a_map_by_name(tmp_path, monkeypatch):
         make_env(map_name="pond")
     with pytest.raises(ConfigError, match="give config="):
         gym.make("SWMM/Custom-v0")
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "named"),
+    [
+        ("ponds", {"max_flooding": 2}, "max_flooding"),
+        ("ponds", {"reward_weights": {"level_deviation": 2}}, "reward_weights.level_deviation"),
+        ("ponds", {"reward_weights": {"energy": 2}}, "reward_weights.energy"),
+        ("ponds", {"safety": {"min_run_s": 600}}, "safety.min_run_s"),
+        ("ponds", {"safety": {"min_rest_s": 600}}, "safety.min_rest_s"),
+        ("ponds", {"observations": {"pump": ["flow"]}}, "observations.pump"),
+        ("ponds", {"solver_options": {"end_time": "2:00"}}, "solver_options.end_time"),
+        ("ponds", {"storms": None, "random_start": True, "max_steps": 999}, "random_start"),
+        ("coastal", {"solver_options": {"IGNORE_QUALITY": True}}, "pollutants"),
+    ],
+)
+def test_a_key_that_could_do_nothing_is_refused(name, keys, named):
+    with pytest.raises(ConfigError, match=f"{named} would do nothing"):
+        validate_config(load_config(name) | keys)
+
+
+def test_defaults_may_be_spelled_out_where_they_do_nothing():
+    weights = {"flooding": 1, "level_deviation": 0.5, "energy": 0.2}
+    validate_config(load_config("ponds") | {"max_flooding": 10, "reward_weights": weights})
+    normalized = load_config("pump_station") | {"max_flooding": 2, "target_levels": None}
+    config = merge(
+        normalized | {"reward_fn": "normalized_flooding"}, {"reward_fn": "flooding_only"}
+    )
+    validate_config(config)

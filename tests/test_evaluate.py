@@ -118,11 +118,22 @@ def test_tuning_finds_the_constant_that_a_sweep_finds(model):
     assert best > sweep.summary("model")["return"]
 
 
-def test_tuning_never_sees_the_test_split():
-    found = [
-        Tuner(Scenario.load("ponds", split=x), 300).parameters("static") for x in ("train", "test")
-    ]
-    assert np.array_equal(*found)
+def test_tuning_never_sees_the_test_split(model):
+    met = set()
+
+    def note_the_storm(engine, config):
+        met.add(engine.episode.storm.depths.sum())
+        return 0
+
+    keys = {"reward_fn": note_the_storm, "max_steps": 1, **STORMS}
+    scenario = Scenario.load(model, split="test", **keys)
+    Tuner(scenario, 300).parameters("efd")
+    train, test = (
+        {scenario.episodes.get(split, k).storm.depths.sum() for k in range(100)}
+        for split in ("train", "test")
+    )
+    assert len(met) > 5
+    assert met <= train - test
 
 
 @pytest.mark.parametrize("name", ["ponds", "pump_station", "combined_sewer", "coastal"])

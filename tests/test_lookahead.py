@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -102,3 +104,19 @@ def test_a_bad_plan_raises_and_the_episode_goes_on(system, make):
     with pytest.raises(ValueError, match="nan"):
         lookahead(env, [[np.ones(3), np.full(3, np.nan)]])
     assert env.step(np.ones(3))[4]["elapsed_time"] == 300
+
+
+@pytest.mark.trainer
+def test_a_reward_may_use_torch_on_several_threads():
+    script = """
+import gymnasium as gym, swmm_gym, torch
+torch.set_num_threads(2)
+reward = lambda *_: -float((torch.ones(512, 512) @ torch.ones(512, 512)).mean())
+env = gym.make("SWMM/Ponds-v0", reward_fn=reward)
+env.reset(seed=0)
+action = dict.fromkeys(env.action_space, 1)
+env.step(action)
+print(swmm_gym.lookahead(env, [[action] * 3])[0], torch.get_num_threads())
+"""
+    command = ["timeout", "--signal=KILL", "60", sys.executable, "-c", script]  # with its forks
+    assert subprocess.check_output(command, text=True).split() == ["-1536.0", "2"]

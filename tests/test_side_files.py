@@ -342,3 +342,11 @@ def test_resets_leave_no_file_open(busy):
             lowest_free.append(max(spare))
             list(map(os.close, spare))
     assert lowest_free[-1] <= lowest_free[0]
+
+
+def test_storms_may_not_outlast_an_inflows_file(tmp_path):
+    write(tmp_path, INFLOWS, "inflows.txt")
+    path = write(tmp_path, tanks(extra="[FILES]\nUSE INFLOWS inflows.txt"))
+    assert run(path, storms={"duration_h": 1, "drain_h": 1}).total("rainfall_depth") > 0
+    with pytest.raises(ValueError, match=r"outlast the inflows in inflows\.txt"):
+        run(path, storms={"duration_h": 6})

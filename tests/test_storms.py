@@ -8,6 +8,7 @@ import pytest
 from swmm_gym import ConfigError, SWMMEnv
 from swmm_gym.config.rain import Storms
 from swmm_gym.storms.generator import generate, longest
+from swmm_gym.storms.starts import split_starts
 from tests.networks import RDII, constant, plain_run, play, tanks, write
 
 
@@ -166,11 +167,55 @@ def test_initial_filling_is_drawn_for_each_storage_unit(make):
 def test_a_random_start_leaves_room_for_the_episode_and_keeps_undated_rain_in_step(make):
     whole, env, starts = play(make()), make(random_start=True, episode_length=30), set()
     for seed in range(40):
+        env.unwrapped.set_mode("deploy" if seed % 4 == 0 else "train")
         played = play(env, seed=seed)
         start = (env.unwrapped.engine.episode.start - datetime(2026, 6, 1)).seconds // 300
         assert played.of("Gate")[:, 3] == pytest.approx(whole.of("Gate")[start : start + 30, 3])
         starts.add(start)
     assert starts == set(range(7))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_starts_of_the_two_splits_share_no_time_or_say_so(seed):
+    rng = np.random.default_rng(seed)
+    steps, grid = int(rng.integers(1, 30)), 300
+    period = grid * int(rng.integers(steps + 1, 40 * steps + 2))
+    starts, apart = split_starts(period, steps * grid, grid)
+    train, test = ({x + grid * k for x in starts[s] for k in range(steps)} for s in starts)
+    assert train and test and max(train | test) < period
+    assert not set(starts["train"]) & set(starts["test"])
+    assert not (apart and train & test)
+    assert apart or period < 6 * (steps + 1) * grid
+
+
+@pytest.mark.parametrize(("max_steps", "apart"), [(2, True), (20, False), (None, False)])
+def test_random_starts_on_the_models_own_rain_are_split(make, max_steps, apart):
+    def starts(split):
+        env = make(random_start=True, max_steps=max_steps, split=split).unwrapped
+        assert env.scenario.episodes.test_is_unseen == apart
+        return {env.reset(seed=seed) and env.engine.get_current_time() for seed in range(40)}
+
+    train, test = starts("train"), starts("test")
+    assert min(len(train), len(test)) > 2
+    assert not train & test
+
+
+@pytest.mark.parametrize(
+    ("points", "keys", "hours_of_inflow"),
+    [
+        ("0:00 0.5 3:00 0.5", {}, 12),
+        ("06/01/2026 0:00 0.5 1:00 0.5 2:00 0.5", {}, 12),
+        ("0:00 0.5 3:00 0.5", {"fixed_start": "2026-05-31 20:00"}, 12),
+        ("0:00 0.5 3:00 0.5", {"fixed_start": "2026-07-01 00:00"}, 12),
+        ("0:00 0.5 0:30 0.5 1:00 0.5", {}, 1),  # it stops in the model's own run as well
+    ],
+)
+def test_an_inflow_series_that_a_storm_outlasts_goes_on(make, points, keys, hours_of_inflow):
+    text = tanks(extra=f"Base {points}\n[INFLOWS]\nTank FLOW Base")
+    env = make(text, storms={"duration_h": 6, "drain_h": 6}, **keys)
+    play(env, seed=0)
+    inflow = env.unwrapped.engine.get_system_stats()["routing"]["external_inflow"]
+    assert inflow == pytest.approx(0.5 * 3600 * hours_of_inflow, rel=0.005)
 
 
 def test_continuous_control_carries_the_simulation_and_its_wrappers_on(make):

@@ -267,7 +267,7 @@ class SWMMEngine:
             if self.cut_out_log is not None and self.wells:
                 self.cut_out_log.append((began, settings))
             self._stride(settings, stride)
-            self._link_volumes.add(self.elapsed - began)
+            self._link_volumes.add(self.elapsed - began, began == self._last_change)
         if self.settings != self._written:  # what a cut-out takes off is not a change of setting
             self._write(self.settings)
 

@@ -23,9 +23,11 @@ class LinkVolumes:
     def passed(self, position: int) -> float:
         return self._totals[position] * self._to_si
 
-    def add(self, seconds: float) -> None:
-        """Move water by the mean of the flows before and after, as the solver does."""
+    def add(self, seconds: float, settings_changed: bool) -> None:
+        """Add the mean of the flows before and after, as the solver moves water."""
         flows = [abs(read()) for read in self._readers]
+        if settings_changed:  # a link that has just been shut is not charged for its old flow
+            self._flows = list(map(min, self._flows, flows))
         self._totals = [
             total + (before + now) * seconds / 2
             for total, before, now in zip(self._totals, self._flows, flows)

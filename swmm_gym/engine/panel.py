@@ -67,6 +67,6 @@ class Panel:
         ]
         for read, factor in self._meters:
             now.append(read() * factor)
-        if not -_ABSURD < sum(now) < _ABSURD:
+        if not -_ABSURD < sum(now) - now[UNACCOUNTED] < _ABSURD:  # which would cancel the rest
             raise SolverError(f"the solver went unstable by {time:g} s; try a shorter ROUTING_STEP")
         self.before, self.now = self.now, now

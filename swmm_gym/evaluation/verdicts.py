@@ -24,6 +24,7 @@ _SPILLS = {
     "excess_volume": "flow_excess",
 }
 _VOLUME_BEHIND = {"flooding_duration": "flooding_volume", "overflow_duration": "overflow_volume"}
+_MARGIN = 1.02  # a gain that is all held water equals it only roughly
 Changes = Mapping[str, Mapping[str, Any]]  # by indicator: the mean, low and high
 
 
@@ -37,7 +38,7 @@ def verdict(
     better = (change["mean"] > 0) == (indicator == "return")
     # A loss is a gain of the reference over the policy, and is doubted in the same way.
     sign = 1 if better else -1
-    water = max(sign * unreleased_water(changes), 0.0)
+    water = max(sign * unreleased_water(changes), 0.0) * _MARGIN
     saved = {name: max(-sign * changes[name]["mean"], 0.0) for name in _SPILLS}
     if indicator in _VOLUME_BEHIND:
         explained = 0 < saved[_VOLUME_BEHIND[indicator]] <= water

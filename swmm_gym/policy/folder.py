@@ -141,9 +141,10 @@ def load_policy(
     """
     folder = TrainingFolder(path)
     folder.manifest()
+    actor = folder.actor()
     render_mode = overrides.pop("render_mode", None)
     if config is None:
         files = {key: overrides[key] for key in (*PATH_KEYS, "encoding") if key in overrides}
         config = without_idle_keys(folder.stored_config(**files))
     scenario = Scenario.load(config, **overrides)
-    return make_stack(folder.fitted_to(scenario), render_mode), folder.actor()
+    return make_stack(folder.fitted_to(scenario), render_mode), actor
