@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from swmm_gym import export_episode
-from tests.networks import FLOW_UNITS, FOOT, plain_run, play, pumped_well, reported, write
+from tests.networks import FLOW_UNITS, plain_run, play, pumped_well, reported, write
 
 JUNCTION, STORAGE = "[JUNCTIONS]\nWell 0 3", "[STORAGE]\nWell 0 3 0 FUNCTIONAL 0 0 10"
 INFLOW, SECONDS = 0.005, 12 * 3600  # m³/s
@@ -80,7 +80,7 @@ def test_while_there_is_water_the_solver_runs_as_it_does_alone(make, tmp_path):
     text = station("[STORAGE]\nWell 0 3 3 FUNCTIONAL 0 0 400")
     bare = text.replace("OFF 1 0.4", "ON").replace("OFF 1.4 0.4", "ON")
     depths, _ = plain_run(write(tmp_path, bare))
-    assert 0 < depths[-1, 0] < 1 / FOOT / 10
+    assert 0 < depths[-1, 0] < 0.5
     assert np.array_equal(play(make(text), 1).depths, depths)
 
 

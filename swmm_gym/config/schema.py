@@ -159,6 +159,11 @@ class Config(RainRecord):
     def step_limit(self) -> int | None:
         return self.max_steps or self.episode_length
 
+    @property
+    def has_own_rain(self) -> bool:
+        """Whether episodes have the model's own rain."""
+        return self.storms is None and self.rain_file is None
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         rivals = {

@@ -26,7 +26,7 @@ from swmm_gym.engine.wells import wells_to_guard
 from swmm_gym.errors import ModelError, unknown
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.network import Link, Node
-from swmm_gym.model.rainfall import hyetographs
+from swmm_gym.model.rainfall import hyetographs, with_readable_rain
 from swmm_gym.model.working_copy import for_episode, working_copy
 
 _NODE_STATE = {name: f"node_{name}" for name in ("depth", "head", "volume", "flooding")}
@@ -49,7 +49,7 @@ class SWMMEngine:
     ) -> None:
         if not isinstance(config, Config):
             config = parse_config(merge(config or {}, {"inp_file": inp_file}))
-        self.model = inp_file if isinstance(inp_file, Model) else load_model(config)
+        self.model = inp_file if isinstance(inp_file, Model) else load_model(config, own_rain=True)
         self.network = self.model.network
         self.agents = find_agents(config, self.network)
         self.decision_interval = config.time_sync.decision_interval
@@ -230,6 +230,7 @@ class SWMMEngine:
             self._accounts.append(self._outfalls)
 
     def _prepare(self, episode: Episode) -> None:
+        episode = with_readable_rain(self.model.source, episode)
         self._episode_inp = for_episode(self.inp, self.model.source, episode)
         self.rain = hyetographs(self.model.source, self.network, episode)
         self.episode, self._duration = episode, episode.seconds

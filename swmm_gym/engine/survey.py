@@ -14,6 +14,7 @@ from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import Row
 from swmm_gym.model.network import Network
 from swmm_gym.model.options import solver_options
+from swmm_gym.model.real_rain import check_gage_files
 from swmm_gym.model.side_files import file_name, placeholder
 from swmm_gym.model.source import Source, read_source
 from swmm_gym.model.working_copy import for_episode, working_copy
@@ -36,14 +37,17 @@ class Model:
 _in_use: weakref.WeakValueDictionary[object, Model] = weakref.WeakValueDictionary()
 
 
-def load_model(config: Config) -> Model:
+def load_model(config: Config, own_rain: bool) -> Model:
+    """Without `own_rain`, storms will replace the model's rain, which then need not be there."""
     options = solver_options(config.solver_options, config.time_sync.swmm_step)
-    key = (config.inp_file, config.encoding, config.hotstart_file, *options.items())
+    key = (config.inp_file, config.encoding, config.hotstart_file, own_rain, *options.items())
     if (model := _in_use.get(key)) and model.source.is_current():
         return model
-    source = read_source(config.inp_file, options, config.hotstart_file, config.encoding)
+    source = read_source(config.inp_file, options, config.hotstart_file, config.encoding, own_rain)
     check_source(source)
     network, rain = _survey_in_child(source) if can_fork() else _survey(source)
+    if own_rain:
+        check_gage_files(source, rain)
     _in_use[key] = model = Model(_with_rainfall(source, rain), network)
     return model
 

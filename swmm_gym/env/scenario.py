@@ -27,7 +27,7 @@ class Scenario:
             source = source.plain_config
         plain = load_config(merge("pump_station" if source is None else source, overrides))
         config = parse_config(plain)
-        model = load_model(config)
+        model = load_model(config, config.has_own_rain)
         if idle := idle_keys(config, model):
             raise ConfigError("\n".join(map(str, idle)))
         return cls(config, plain, model, Episodes(config, model))

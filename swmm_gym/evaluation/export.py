@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.clock import format_time, parse_time, time_of_day
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import Inp, Row
+from swmm_gym.model.rainfall import as_storm
 from swmm_gym.model.side_files import file_name
 from swmm_gym.model.storm import Storm
 from swmm_gym.model.working_copy import for_episode
@@ -57,9 +56,7 @@ def export_episode(env: Any, path: str | os.PathLike[str]) -> None:
 def _as_storm(engine: SWMMEngine, episode: Episode) -> Storm:
     curves = [engine.rain[gage.id] for gage in engine.network.gages]
     changes = (round(t) for curve in curves for t in curve.times if t < episode.seconds)
-    interval = math.gcd(3600, *changes)
-    times = np.arange(0, episode.seconds + interval, interval)
-    return Storm(np.diff([curve.depths_at(times) for curve in curves]).T, "mm", interval)
+    return as_storm(curves, episode.seconds, interval=math.gcd(3600, *changes))
 
 
 def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[float]]]) -> Inp:

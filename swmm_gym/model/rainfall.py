@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import Row, fold, spell
 from swmm_gym.model.network import Network
 from swmm_gym.model.source import Source
+from swmm_gym.model.storm import Storm
 from swmm_gym.model.units import MM_PER_INCH
 
 # SWMM's rainfall interface file: a stamp and a count, a header for each gage, then the records.
 _STAMP = struct.Struct("<10si")
 _GAGE_HEADER = struct.Struct("<1025s3i")
 _RECORD = np.dtype([("day", "<f8"), ("inches", "<f4")])
-_DAY_ZERO = datetime(1899, 12, 30)
+DAY_ZERO = datetime(1899, 12, 30)
 
 
 class Hyetograph:
@@ -61,6 +63,29 @@ def hyetographs(source: Source, network: Network, episode: Episode) -> dict[str 
     return {None: Hyetograph(times, mean), **by_gage}  # type: ignore[dict-item]
 
 
+def with_readable_rain(source: Source, episode: Episode) -> Episode:
+    """Return the episode with rain of one second's interval summed in pairs.
+
+    SWMM reads a gage one second ahead, and so would skip or repeat such short intervals.
+    """
+    if episode.storm:
+        intervals = [episode.storm.interval]
+    else:
+        intervals = [round(parse_time(gage.word(2))) for gage in source.inp.rows("RAINGAGES")]
+    if 1 not in intervals:
+        return episode
+    curves = [_accumulate(pulses, episode) for pulses in _pulses(source, episode)]
+    wet_seconds = max(curve.times[-1] for curve in curves)
+    storm = as_storm(curves, round(wet_seconds) or 1, interval=2)
+    return replace(episode, storm=storm)
+
+
+def as_storm(curves: list[Hyetograph], seconds: int, interval: int) -> Storm:
+    """Return the first `seconds` of each gage's rain on a regular grid."""
+    times = np.arange(0, seconds + interval, interval)
+    return Storm(np.diff([curve.depths_at(times) for curve in curves]).T, "mm", interval)
+
+
 def _pulses(source: Source, episode: Episode) -> Iterator[_Pulses]:
     if storm := episode.storm:
         starts = np.arange(len(storm.values), dtype=float) * storm.interval
@@ -93,7 +118,7 @@ def _from_file(gage: Row, source: Source, episode: Episode) -> _Pulses:
     name = source.uses("RAINFALL")
     stations = read_interface(source.files[name]) if name else {}
     interval, records = stations.get(spell(gage.word(6)).encode(), (1, np.zeros(0, _RECORD)))
-    starts = (records["day"] * DAY).round() - (episode.start - _DAY_ZERO).total_seconds()
+    starts = (records["day"] * DAY).round() - (episode.start - DAY_ZERO).total_seconds()
     return _Pulses(starts, interval, records["inches"].astype(float) * MM_PER_INCH)
 
 

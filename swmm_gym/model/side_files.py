@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from swmm_gym.errors import ModelError
 from swmm_gym.files import decode, read_bytes
-from swmm_gym.model.inp import Inp, Row, lines, spell
+from swmm_gym.model.inp import Inp, Row, fold, lines, spell
 from swmm_gym.model.network import loosely
 
 _USED_FILE, _LID_REPORT = 2, 8
@@ -37,6 +37,35 @@ class SideFiles:
             "LID_USAGE", lambda r: r.with_word(_LID_REPORT, "*") if r.word(_LID_REPORT) else r
         )
 
+    def without_rain_files(self, inp: Inp) -> Inp:
+        """Return the model with dry gages in place of those that read a file."""
+        rain_series = {fold(gage.word(5)) for gage in inp.rows("RAINGAGES")}
+        interfaces = [r for r in inp.rows("FILES") if r.says(0, "USE") and r.says(1, "RAINFALL")]
+        names = [row.word(2) for row in interfaces]
+        dry: list[Row] = []
+
+        def dry_series(row: Row) -> Row:
+            if fold(row.words[0]) not in rain_series or row.word(1).upper() != "FILE":
+                return row
+            names.append(row.word(2))
+            return Row((row.words[0], "0", "0"), row.line)
+
+        def dry_gage(row: Row) -> Row:
+            if not row.says(4, "FILE"):
+                return row
+            if not interfaces:
+                names.append(row.word(5))
+            dry.append(Row((f"swmm_gym_dry_{len(dry)}", "0", "0")))
+            return Row((*row.words[:4], "TIMESERIES", dry[-1].words[0]), row.line)
+
+        inp = inp.edit("FILES", lambda row: None if row in interfaces else row)
+        inp = inp.edit("TIMESERIES", dry_series).edit("RAINGAGES", dry_gage)
+        # Those that exist stay part of the model's identity, which training folders hold.
+        self.originals |= {
+            path: read_bytes(path) for path in filter(None, map(self._search, names))
+        }
+        return inp.with_rows("TIMESERIES", dry)
+
     def read(self, name: str, line: int) -> str:
         """Read the file that a line of the model calls `name`, and return its placeholder."""
         path = self._find(name, line)
@@ -63,7 +92,7 @@ class SideFiles:
             self.contents[key] = _for_solver(self.text(key), name)
         return row.with_word(position, key)
 
-    def _find(self, name: str, line: int) -> Path:
+    def _search(self, name: str) -> Path | None:
         """Look where the name points, then for ever less of its tail beside the model."""
         written = PureWindowsPath(name)
         if _is_file(exact := self.model.parent / written.as_posix()):
@@ -72,6 +101,11 @@ class SideFiles:
         for skipped in range(len(parts)):
             if found := _in_any_case(self.model.parent, parts[skipped:]):
                 return found
+        return None
+
+    def _find(self, name: str, line: int) -> Path:
+        if found := self._search(name):
+            return found
         where = f"{self.model}, line {line}" if line else "hotstart_file"
         advice = "" if name.isascii() else self._advice
         raise ModelError(

@@ -51,7 +51,11 @@ class Source:
 
 
 def read_source(
-    path: Path, options: Mapping[str, str], hotstart: Path | None, encoding: str | None
+    path: Path,
+    options: Mapping[str, str],
+    hotstart: Path | None,
+    encoding: str | None,
+    own_rain: bool,
 ) -> Source:
     data = read_bytes(path)
     read_as = encoding or guess_encoding(data)
@@ -69,7 +73,7 @@ def read_source(
         inp = inp.edit("FILES", lambda row: None if row.says(1, "HOTSTART") else row)
         inp = inp.with_rows("FILES", [Row(("USE", "HOTSTART", str(hotstart)))])
     side = SideFiles(path, encoding, advice)
-    inp = side.collect(inp)
+    inp = side.collect(inp if own_rain else side.without_rain_files(inp))
     files = dict(side.contents)
     start, end = _moment(inp, "START", path), _moment(inp, "END", path)
     series = _read_series(inp, side, start)
