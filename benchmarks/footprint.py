@@ -47,7 +47,7 @@ def own_time(model: Path, steps: int = 60) -> tuple[float, float]:
     """Return the µs of a step that are not the solver's stride, and their share of it."""
     env = gym.make("SWMM/Custom-v0", config=model, **SCALED)
     env.reset()
-    run, solving = env.unwrapped.engine.run, []
+    run, solving = env.unwrapped.engine.simulator._simulation, []
     stride = run.stride
 
     def timed(seconds: int) -> bool:

@@ -17,14 +17,15 @@ from matplotlib.figure import Figure
 
 from benchmarks import page
 from swmm_gym import train
+from swmm_gym.controllers.registry import find_controller
+from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.evaluation.compare import play_all
-from swmm_gym.evaluation.policies import contender
-from swmm_gym.evaluation.results import mean_with_interval
-from swmm_gym.evaluation.tuning import Tuner
-from swmm_gym.evaluation.verdicts import verdict
-from swmm_gym.pictures.curves import draw_curves
 from swmm_gym.pictures.style import house_style, png
+from swmm_gym.policy.curves import draw_curves
+from swmm_gym.policy.manifest import Manifest
+from swmm_gym.studies.evaluation import play_all
+from swmm_gym.studies.statistics import mean_with_interval
+from swmm_gym.studies.verdicts import verdict
 
 RUNS = Path("runs/results")
 SCENARIOS = {
@@ -65,7 +66,9 @@ def on_test_split(name: str) -> tuple[Scenario, Tuner]:
 
 def played(name: str, label: str, policy: str, storms: int = STORMS) -> Indicators:
     def compute() -> list[dict[str, float]]:
-        player = contender(policy, *on_test_split(name))
+        scenario, tuner = on_test_split(name)
+        player = find_controller(policy, scenario)
+        player.tune(tuner)
         episodes = dict(play_all([(player, storm, storm) for storm in range(storms)], None))
         return [episodes[storm].indicators for storm in range(storms)]
 
@@ -104,8 +107,7 @@ def over_seeds(by_seed: list[Indicators]) -> Indicators:
 def with_interval(values: np.ndarray, scale: float = 1.0, unit: str = "", sign: str = "") -> str:
     figures = mean_with_interval(values * scale)
     digits = 1 if unit else 0
-    half = figures["high"] - figures["mean"]
-    return f"{figures['mean']:{sign},.{digits}f}{unit} ± {half:,.{digits}f}"
+    return f"{figures.mean:{sign},.{digits}f}{unit} ± {figures.half_width:,.{digits}f}"
 
 
 def comparison(name: str, own: Indicators, baseline: Indicators) -> list[str]:
@@ -163,11 +165,9 @@ def curves() -> bytes:
     with house_style():
         figure = Figure((10, 5.6))
         for axes, (name, learner) in zip(figure.subplots(2, 3).flat, runs()):
-            manifests = learned(name, learner)[1]
+            manifests = [Manifest.model_validate(x) for x in learned(name, learner)[1]]
             # A run's own static and efd are tuned less than those in the tables, so they stay out.
-            draw_curves(
-                axes, manifests, {x: manifests[0]["baselines"][x] for x in ("model", "open")}
-            )
+            draw_curves(axes, manifests, {x: manifests[0].baselines[x] for x in ("model", "open")})
             axes.set_title(f"{SCENARIOS[name]}, {learner}")
         figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
         return png(figure)

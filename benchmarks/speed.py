@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from benchmarks import footprint, interfaces, page, rivals
 from benchmarks.city import City
 from swmm_gym import load_config
-from swmm_gym.engine.child import in_child
 from swmm_gym.model.inp import Inp
 from swmm_gym.model.ownership import release
 from swmm_gym.pictures.style import PALETTE, house_style, png
-from swmm_gym.vector.crew import available_cores
+from swmm_gym.simulator.swmm.fork import in_child
+from swmm_gym.vector.workers import available_cores
 
 ROUNDS, LEAST_SECONDS = 3, 0.5
 PYSTORMS = ("theta", "zeta", "gamma")

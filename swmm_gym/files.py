@@ -1,11 +1,8 @@
 """Reading and writing users' files."""
 
 import errno
-import json
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import chardet
 
@@ -51,16 +48,3 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
-
-
-def read_stored(path: Path, newest_format: int, keys: Iterable[str]) -> dict[str, Any]:
-    """Read JSON that swmm_gym wrote, which names its format's version."""
-    try:
-        stored = json.loads(read_bytes(path))
-        if stored["format"] > newest_format:
-            raise ConfigError(f"{path} has format {stored['format']}: upgrade swmm_gym to read it")
-        if all(key in stored for key in keys):
-            return stored
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        pass
-    raise ConfigError(f"{path} is damaged, or is another kind of file")

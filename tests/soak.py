@@ -15,7 +15,7 @@ import numpy as np
 from swmm.toolkit import solver
 
 import swmm_gym  # noqa: F401
-from swmm_gym.engine.child import in_child
+from swmm_gym.simulator.swmm.fork import in_child
 from tests.networks import RDII, tanks, write
 
 ROOT = Path(__file__).parent.parent

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from swmm_gym import ConfigError, SolverError, evaluate
+from swmm_gym.controllers.feedback import EQUAL_FILLING
+from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.evaluation.tuning import Tuner
 from tests.networks import plain_run, reported, tanks, write
 
 STORMS = {"storms": {"depth_mm": [25, 45], "duration_h": [1, 2], "drain_h": 1}}
@@ -127,7 +128,7 @@ def test_tuning_never_sees_the_test_split(model):
 
     keys = {"reward_fn": note_the_storm, "max_steps": 1, **STORMS}
     scenario = Scenario.load(model, split="test", **keys)
-    Tuner(scenario, 300).parameters("efd")
+    Tuner(scenario, 300).parameters(EQUAL_FILLING)
     train, test = (
         {scenario.episodes.get(split, k).storm.depths.sum() for k in range(100)}
         for split in ("train", "test")

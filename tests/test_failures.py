@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from swmm_gym import SolverError
-from swmm_gym.engine.child import in_child
 from swmm_gym.files import write_atomically
+from swmm_gym.simulator.swmm.fork import in_child
 from tests.networks import RDII, constant, play, tanks, write
 
 

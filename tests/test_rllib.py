@@ -104,12 +104,12 @@ def test_critic_sees_every_agent_and_an_actor_only_its_own(module):
 
 
 def test_twins_share_storms_and_are_rewarded_against_each_other(model):
-    from swmm_gym.training.mappo_envs import TwinEnvs
+    from swmm_gym.training.mappo_envs import StormGroups
 
     scenario = Scenario.load(model, storms={"duration_h": [1, 2], "drain_h": 1}, flatten=True)
     actions = np.full((8, 3), 1, np.float32)
     actions[0] = 0
-    with closing(TwinEnvs({"scenario": scenario, "num_envs": 8})) as envs:
+    with closing(StormGroups({"scenario": scenario, "num_envs": 8})) as envs:
         envs.reset(seed=0)
         storms, total = set(), np.zeros(8)
         for _ in range(120):

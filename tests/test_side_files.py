@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from swmm_gym import SWMMEngine
-from swmm_gym.engine.scratch import FolderScratch
 from swmm_gym.errors import ModelError
+from swmm_gym.simulator.swmm.scratch import FolderScratch
 from tests.networks import RAIN, plain_run, play, reported, tanks, write
 
 GAGE = "Gage INTENSITY 0:15 1 TIMESERIES Rain"
@@ -310,11 +310,11 @@ def test_nothing_is_left_anywhere(tmp_path, monkeypatch, busy, in_folders):
     monkeypatch.setenv("TMPDIR", str(elsewhere))
     monkeypatch.setattr(tempfile, "tempdir", str(elsewhere))
     if in_folders:
-        monkeypatch.setattr("swmm_gym.engine.run.new_scratch", FolderScratch)
+        monkeypatch.setattr("swmm_gym.simulator.swmm.simulation.new_scratch", FolderScratch)
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     with gym.make("SWMM/Custom-v0", config=busy, watch_only=True) as env:
         played = [play(env), play(env)]
-        assert len(env.unwrapped.engine.run.hotstart()) > 100
+        assert len(env.unwrapped.engine.simulator.hotstart()) > 100
         assert not in_folders or len(list(elsewhere.iterdir())) == 1
     with pytest.raises(ModelError, match="ERROR 333"):
         run(busy, hotstart_file=busy)

@@ -86,7 +86,7 @@ def test_a_forecasts_horizon_is_part_of_the_spaces(model):
 
 
 @pytest.mark.trainer
-def test_the_actor_is_the_trainers_policy_and_ignores_the_critics_hindsight(model):
+def test_the_actor_is_the_trainers_policy_and_ignores_the_critics_features(model):
     from swmm_gym.training.ppo import PpoLearner
 
     learner = PpoLearner(for_training(Scenario.load(model)), 0, None)

@@ -7,13 +7,18 @@ from pathlib import Path
 import pytest
 
 from swmm_gym import ConfigError, evaluate, load_policy, train
-from swmm_gym.cli.terminal import print_training
+from swmm_gym.cli import terminal
 from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.policy.manifest import Manifest
 from tests.networks import write
 
 pytestmark = pytest.mark.trainer
 SHORT = {"steps": 1, "max_steps": 2, "progress": False}
 RELEASED = Path(__file__).parent / "released"
+
+
+def print_training(manifest):
+    terminal.print_training(Manifest.model_validate(manifest))
 
 
 def test_any_seed_from_zero_up_trains(model, tmp_path):
@@ -114,6 +119,6 @@ def test_a_folder_of_the_first_release_plays_and_resumes_despite_its_idle_keys(t
 def test_train_says_which_baselines_it_left_untuned(tmp_path, model, capsys, monkeypatch):
     print_training(train(model, tmp_path / "small", **SHORT))
     assert "untuned" not in capsys.readouterr().out
-    monkeypatch.setattr("swmm_gym.evaluation.tuning.MOST_EPISODES", 0)  # as on a large model
+    monkeypatch.setattr("swmm_gym.controllers.tuning.MOST_EPISODES", 0)  # as on a large model
     print_training(train(model, tmp_path / "large", **SHORT))
     assert "efd (untuned)" in capsys.readouterr().out

@@ -4,9 +4,9 @@ import pytest
 
 from swmm_gym import evaluate
 from swmm_gym.config import parse_config
-from swmm_gym.evaluation.indicators import INDICATORS
-from swmm_gym.evaluation.table import comparison_table, conclusion
-from swmm_gym.evaluation.verdicts import verdict
+from swmm_gym.studies.stored import INDICATORS
+from swmm_gym.studies.table import comparison_table, conclusion
+from swmm_gym.studies.verdicts import verdict
 from tests.networks import tanks, write
 
 STORMS = {"storms": {"depth_mm": [30, 35], "duration_h": [1, 2], "drain_h": 2}}

@@ -2,6 +2,7 @@ from .actions import DenormalizeAction as DenormalizeAction
 from .actions import DiscreteAction as DiscreteAction
 from .actuators import RateLimit as RateLimit
 from .actuators import StuckActuators as StuckActuators
+from .base import Wrapper as Wrapper
 from .decision_interval import DecisionInterval as DecisionInterval
 from .flatten import FlattenSpaces as FlattenSpaces
 from .forecast import RainForecast as RainForecast

@@ -6,6 +6,7 @@ from dataclasses import replace
 import gymnasium as gym
 
 from swmm_gym.config.wrapping import DEFAULT_LEVELS
+from swmm_gym.env.flat import Outcome
 from swmm_gym.wrappers.base import Wrapper
 
 
@@ -19,13 +20,12 @@ class _Rescale(Wrapper):
             replace(inner, low=tuple(low), high=tuple(high), physical=False, discrete=discrete)
         )
 
-    def before_solver(self, action: list[float]) -> None:
-        self.inner.before_solver(
-            [
-                low + (high - low) * (value - first) / (last - first)
-                for value, (first, last, low, high) in zip(action, self._ranges)
-            ]
-        )
+    def step_flat(self, action: list[float]) -> Outcome:
+        settings = [
+            low + (high - low) * (value - first) / (last - first)
+            for value, (first, last, low, high) in zip(action, self._ranges)
+        ]
+        return self.inner.step_flat(settings)
 
 
 class DenormalizeAction(_Rescale):

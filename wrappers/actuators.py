@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from swmm_gym.config.wrapping import Stuck
-from swmm_gym.env.stage import Info, Outcome
+from swmm_gym.env.flat import Info, Outcome
 from swmm_gym.wrappers.base import Wrapper, given
 
 
@@ -28,20 +28,17 @@ class ActuatorWrapper(Wrapper):
     def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
         raise NotImplementedError
 
-    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        vector, info = self.inner.begin(seed, options)
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        vector, info = self.inner.reset_flat(seed, options)
         if not self.core.resumed:
             self.start()
         return vector, info | dict.fromkeys(self.report, 0.0)
 
-    def before_solver(self, action: list[float]) -> None:
+    def step_flat(self, action: list[float]) -> Outcome:
         engine = self.core.engine
         if self.core.running:  # if not, the env says why
             action = self.adjust(action, engine.targets, engine.elapsed)
-        self.inner.before_solver(action)
-
-    def after_solver(self) -> Outcome:
-        outcome = self.inner.after_solver()
+        outcome = self.inner.step_flat(action)
         outcome[4].update(self.report)
         return outcome
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from swmm_gym.config import Config
 from swmm_gym.env.core import Mode, SWMMEnv
+from swmm_gym.env.flat import FlatEnv, Info, Outcome
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
-from swmm_gym.env.stage import Info, Outcome, Stage
 from swmm_gym.errors import ConfigError, unknown
-from swmm_gym.wrappers.foreign import as_stage, layers
+from swmm_gym.wrappers.adapter import as_flat_env, layers
 
 T = TypeVar("T")
 
@@ -25,30 +25,29 @@ def core_of(env: Any, user: object) -> SWMMEnv:
     return env.unwrapped
 
 
-class Wrapper(Stage, gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Passes every part of a step inwards. A subclass overrides the parts that it changes."""
+class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
+    """The base of a wrapper that can run in the fast vector env.
+
+    Override `step_flat`, `reset_flat` or both, and call the same method of `self.inner`.
+    `self.core` is the `SWMMEnv`.
+    """
 
     def __init__(self, env: gym.Env, **arguments: Any) -> None:
         self.core = core_of(env, self)
         gym.utils.RecordConstructorArgs.__init__(self, **arguments)
         gym.Wrapper.__init__(self, env)
-        self.inner = as_stage(env)
+        self.inner = as_flat_env(env)
         self.actions, self.observations = self.inner.actions, self.inner.observations
-        for part in ("before_solver", "run_solver", "after_solver"):
-            if getattr(type(self), part) is getattr(Wrapper, part):  # spare the step a call
-                setattr(self, part, getattr(self.inner, part))
+        if type(self).step_flat is Wrapper.step_flat:  # spare the step a call
+            self.step_flat = self.inner.step_flat  # type: ignore[method-assign]
 
-    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        return self.inner.begin(seed, options)
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        """Start an episode, and return the observation as one vector, and the info."""
+        return self.inner.reset_flat(seed, options)
 
-    def before_solver(self, action: list[float]) -> None:
-        self.inner.before_solver(action)
-
-    def run_solver(self) -> None:
-        self.inner.run_solver()
-
-    def after_solver(self) -> Outcome:
-        return self.inner.after_solver()
+    def step_flat(self, action: list[float]) -> Outcome:
+        """Take a number for each agent, and return what `step` does, with a vector to observe."""
+        return self.inner.step_flat(action)
 
     def set_mode(self, mode: Mode) -> None:
         """Switch between `train` and `deploy` (test storms, frozen statistics)."""
@@ -111,15 +110,15 @@ class ObservationWrapper(Wrapper):
     def transform(self, vector: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        vector, info = self.inner.begin(seed, options)
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        vector, info = self.inner.reset_flat(seed, options)
         if not self.core.resumed:
             self.start()
             self._latest = self.transform(vector)
         return self._latest.copy(), info
 
-    def after_solver(self) -> Outcome:
-        vector, reward, terminated, truncated, info = self.inner.after_solver()
+    def step_flat(self, action: list[float]) -> Outcome:
+        vector, reward, terminated, truncated, info = self.inner.step_flat(action)
         vector = self.transform(vector)
         if truncated:  # a simulation that carries on starts from this very observation
             self._latest = vector.copy()

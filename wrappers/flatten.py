@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
+from swmm_gym.wrappers.adapter import Opaque
 from swmm_gym.wrappers.base import Wrapper
-from swmm_gym.wrappers.foreign import Opaque
 
 
 class FlattenSpaces(Wrapper):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
-from swmm_gym.engine.meters import Meter
-from swmm_gym.env.stage import Info, Outcome
+from swmm_gym.env.flat import Info, Outcome
 from swmm_gym.files import write_atomically
+from swmm_gym.simulator.readings import Quantity
 from swmm_gym.wrappers.base import Wrapper
 
 if TYPE_CHECKING:
@@ -70,21 +70,18 @@ class RecordHistory(Wrapper):
         vars(self).update(state)
         self._start_history()
 
-    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        vector, info = self.inner.begin(seed, options)
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        vector, info = self.inner.reset_flat(seed, options)
         self.history.episodes += 1
         settings = self._record(vector, 0.0, info)
         if not self.core.resumed:
             self.played = [(0, settings)]
         return vector, info
 
-    def before_solver(self, action: list[float]) -> None:
-        self._began = self.core.engine.elapsed
-        self.inner.before_solver(action)
-
-    def after_solver(self) -> Outcome:
-        vector, reward, _, _, info = outcome = self.inner.after_solver()
-        self.played.append((self._began, self._record(vector, reward, info)))
+    def step_flat(self, action: list[float]) -> Outcome:
+        began = self.core.engine.elapsed
+        vector, reward, _, _, info = outcome = self.inner.step_flat(action)
+        self.played.append((began, self._record(vector, reward, info)))
         return outcome
 
     def _start_history(self) -> None:
@@ -93,12 +90,12 @@ class RecordHistory(Wrapper):
         ]
         self.history = History(list(self.core.engine.agents), features)
         self.played = []
-        self.core.engine.cut_out_log = []
+        self.core.engine.simulator.cut_outs = {}
 
     def _record(self, vector: np.ndarray, reward: float, info: Info) -> list[float]:
         core, engine = self.core, self.core.engine
         settings = [
-            engine.read(Meter("link_setting", agent.link)) for agent in engine.agents.values()
+            engine.read(Quantity("link_setting", agent.link)) for agent in engine.agents.values()
         ]
         facts = {"storm": core.storm, "step": core.steps, "reward": reward, **info}
         self.history.add(facts, settings, vector.copy())

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import Panel
 from swmm_gym.env.core import SWMMEnv
 from swmm_gym.env.rewards import WeightedReward
 from swmm_gym.env.terms import Share
@@ -14,7 +13,7 @@ class LocalRewards:
     """Charges each cost to the nearest agents, in equal parts, so that they add up to the whole."""
 
     def __init__(self, core: SWMMEnv) -> None:
-        self.panel, nearest = Panel(core.engine), nearest_agents(core.engine)
+        nearest = nearest_agents(core.engine)
         owners = {agent.link.id: {name} for name, agent in core.engine.agents.items()}
 
         def share_of(name: str) -> Share:
@@ -29,11 +28,10 @@ class LocalRewards:
 
         config = core.scenario.config
         self._rewards = {
-            a: WeightedReward(config, self.panel, share_of(a)) for a in core.engine.agents
+            a: WeightedReward(config, core.engine, share_of(a)) for a in core.engine.agents
         }
 
     def read(self) -> dict[str, float]:
-        self.panel.read()
         return {name: reward.charge({}) for name, reward in self._rewards.items()}
 
 

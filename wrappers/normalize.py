@@ -1,11 +1,10 @@
 """Observations of a size that suits a learner."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -14,12 +13,20 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from swmm_gym.config.wrapping import Figures, Normalization
 from swmm_gym.env.features import KINDS, Column
 from swmm_gym.errors import ConfigError
-from swmm_gym.files import read_stored, write_atomically
+from swmm_gym.stored import StoredFile
+from swmm_gym.wrappers.adapter import layers
 from swmm_gym.wrappers.base import ObservationWrapper, given
-from swmm_gym.wrappers.foreign import layers
 
-FORMAT = 1
 _LEAST_STD = 0.01  # of the usual range, so that a feature that has been still cannot explode
+
+
+class _Statistics(StoredFile):
+    newest_format: ClassVar[int] = 1
+
+    features: dict[str, list[str]]
+    center: list[float]
+    spread: list[float]
+    running: tuple[list[float], list[float], float] | None = None  # means, variances and count
 
 
 class NormalizeObservation(ObservationWrapper):
@@ -80,22 +87,23 @@ class NormalizeObservation(ObservationWrapper):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the statistics as JSON."""
-        stored = {"format": FORMAT, "features": self.feature_names}
-        stored |= {"center": self._center.tolist(), "spread": self._spread.tolist()}
+        stored = _Statistics.new(
+            features=self.feature_names, center=self._center.tolist(), spread=self._spread.tolist()
+        )
         if running := self._running:
-            stored["running"] = [running.mean.tolist(), running.var.tolist(), running.count]
-        write_atomically(Path(path), json.dumps(stored).encode())
+            stored.running = running.mean.tolist(), running.var.tolist(), running.count
+        stored.write(Path(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Take over saved statistics. Running ones go on learning unless `frozen`."""
-        stored = read_stored(Path(path), FORMAT, ("features", "center", "spread"))
-        if stored["features"] != self.feature_names:
-            raise ConfigError(f"{path} is for {stored['features']}, not {self.feature_names}")
-        self._set_scales(np.array(stored["center"]), np.array(stored["spread"]))
+        stored = _Statistics.read(Path(path))
+        if stored.features != self.feature_names:
+            raise ConfigError(f"{path} is for {stored.features}, not {self.feature_names}")
+        self._set_scales(np.array(stored.center), np.array(stored.spread))
         self._running = None
-        if "running" in stored:
+        if stored.running:
             self._running = running = RunningMeanStd()
-            mean, variance, running.count = stored["running"]
+            mean, variance, running.count = stored.running
             running.mean, running.var = np.array(mean), np.array(variance)
 
     def _scaled(self, vector: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from pettingzoo import ParallelEnv
 
 from swmm_gym.config import Config
 from swmm_gym.env.core import Mode
-from swmm_gym.env.stage import Info
+from swmm_gym.env.flat import Info
 from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.wrappers.adapter import layers
 from swmm_gym.wrappers.base import core_of
-from swmm_gym.wrappers.foreign import layers
 from swmm_gym.wrappers.local_rewards import LocalRewards
 from swmm_gym.wrappers.scale_reward import ScaleReward
 
@@ -57,11 +57,10 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
     def reset(
         self, seed: int | None = None, options: Info | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        if self.local_reward and not self.local:
+            self.local = LocalRewards(self.core_env)
         self._observations, info = self.env.reset(seed=seed, options=options)
         self.agents = self.possible_agents.copy()
-        if self.local_reward:
-            self.local = self.local or LocalRewards(self.core_env)
-            self.local.panel.start()
         return dict(self._observations), {agent: info.copy() for agent in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import gymnasium as gym
 
-from swmm_gym.engine.meters import Meter
+from swmm_gym.simulator.readings import Quantity
 from swmm_gym.wrappers.actuators import ActuatorWrapper
 from swmm_gym.wrappers.base import given
 
@@ -57,7 +57,10 @@ class SafetyLayer(ActuatorWrapper):
 
     def _guard(self, i: int, wanted: float, present: float, now: int) -> tuple[float, float]:
         agent, level = self._agents[i], self._levels[i]
-        if level < math.inf and self.core.engine.read(Meter("node_depth", agent.upstream)) > level:
+        if (
+            level < math.inf
+            and self.core.engine.read(Quantity("node_depth", agent.upstream)) > level
+        ):
             return agent.high, FORCED_OPEN if wanted < agent.high else NONE
         if agent.type == "pump" and (wanted > 0) != (present > 0):
             least = self.settings.min_run_s if present > 0 else self.settings.min_rest_s

@@ -3,7 +3,7 @@
 import gymnasium as gym
 
 from swmm_gym.config.wrapping import ZScore
-from swmm_gym.env.stage import Outcome
+from swmm_gym.env.flat import Outcome
 from swmm_gym.wrappers.base import Wrapper, given
 
 
@@ -24,6 +24,6 @@ class ScaleReward(Wrapper):
     def unscale(self, reward: float) -> float:
         return reward * self.std + self.mean
 
-    def after_solver(self) -> Outcome:
-        vector, reward, terminated, truncated, info = self.inner.after_solver()
+    def step_flat(self, action: list[float]) -> Outcome:
+        vector, reward, terminated, truncated, info = self.inner.step_flat(action)
         return vector, self.scale(reward), terminated, truncated, info

@@ -74,12 +74,12 @@ def evaluate(
 ) -> None:
     """Compare policies with the model's own control, on the same test storms."""
     from swmm_gym.cli.terminal import print_comparison
-    from swmm_gym.evaluation import compare
+    from swmm_gym.studies import evaluation
 
     _check_output(json, (".json",))
     _check_output(report, (".html", ".htm"))
     policies = policy or ["model", "open", "random", "static", "efd"]
-    results = compare.evaluate(config, policies, episodes, seed=seed, tune=tune, split=split)
+    results = evaluation.evaluate(config, policies, episodes, seed=seed, tune=tune, split=split)
     print_comparison(results)
     for path, write in ((json, results.to_json), (report, results.to_html)):
         if path:
@@ -99,12 +99,13 @@ def train(
 ) -> None:
     """Train a policy. Run the same command again to resume after an interruption."""
     from swmm_gym.cli.terminal import print_training
+    from swmm_gym.policy.manifest import Manifest
     from swmm_gym.training import loop
 
     manifest = loop.train(
         config, out, minutes=minutes, steps=steps, seed=seed, backend=backend, address=address
     )
-    print_training(manifest)
+    print_training(Manifest.model_validate(manifest))
     print(f"Wrote {out}. Try: swmm-gym evaluate {config} --policy {out} --policy efd")
 
 

@@ -77,15 +77,14 @@ def _typed(env: Any) -> Iterator[np.ndarray]:
 
 
 def export_storm(config: str, policy: str, storm: int, tune: int | None, out: Path) -> None:
-    from swmm_gym.evaluation.export import export_episode
-    from swmm_gym.evaluation.indicators import play_on
-    from swmm_gym.evaluation.policies import contender
-    from swmm_gym.evaluation.tuning import Tuner, default_budget
+    from swmm_gym.controllers.registry import find_controller
+    from swmm_gym.controllers.tuning import Tuner
+    from swmm_gym.studies.episodes import play_on
+    from swmm_gym.studies.export import export_episode
 
     scenario = Scenario.load(config, split="test")
-    player = contender(
-        policy, scenario, Tuner(scenario, default_budget(scenario) if tune is None else tune)
-    )
-    with make_stack(player.scenario, history=True) as env:
-        play_on(env, player, storm, seed=storm)
+    controller = find_controller(policy, scenario)
+    controller.tune(Tuner(scenario, tune))
+    with make_stack(controller.scenario, history=True) as env:
+        play_on(env, controller, storm, seed=storm)
         export_episode(env, out)

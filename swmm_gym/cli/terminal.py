@@ -1,7 +1,7 @@
 """Tables for the terminal. Cells are `Text`, so that brackets in an id are not taken for markup."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from swmm_gym.evaluation.results import Results
+    from swmm_gym.policy.manifest import Manifest
+    from swmm_gym.studies.results import Results
 
 _VERDICT_STYLES = {"better": "green", "worse": "red", "": "dim"}
 
@@ -27,7 +28,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -
 
 
 def print_comparison(results: "Results") -> None:
-    from swmm_gym.evaluation.table import comparison_table, conclusion
+    from swmm_gym.studies.table import comparison_table, conclusion
 
     print(f"Means over {len(results.storms)} storm(s); under each, the change against model (95%).")
     rows: list[list[str | Text]] = []
@@ -43,16 +44,13 @@ def print_comparison(results: "Results") -> None:
         print(f"Note: {caveat}")
 
 
-def print_training(manifest: Mapping[str, Any]) -> None:
-    from swmm_gym.pictures.curves import baseline_label
-
-    print(f"Trained for {manifest['steps']:,} steps in {manifest['seconds']:.0f} s.")
-    best = max(manifest["curve"], key=lambda point: point["return"])
-    scores = manifest["baselines"] | {"learned": best["return"]}
-    held = manifest.get("final_storage", {}) | {"learned": best.get("final_storage")}
+def print_training(manifest: "Manifest") -> None:
+    print(f"Trained for {manifest.steps:,} steps in {manifest.seconds:.0f} s.")
+    scores = manifest.baselines | {"learned": manifest.best.return_}
+    held = {**manifest.final_storage, "learned": manifest.best.final_storage}
     rows = []
     for name, score in scores.items():
         volume = "" if held.get(name) is None else f"{held[name]:,.0f}"
-        rows.append([baseline_label(name, manifest), f"{score:,.6g}", volume])
+        rows.append([manifest.label(name), f"{score:,.6g}", volume])
     print_table(["policy", "validation return", "held at the end, m³"], rows)
     print("These are storms of the train split, on which the learned policy was also chosen.")

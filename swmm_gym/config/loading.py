@@ -41,6 +41,11 @@ def load_config(
     `validate_config`, which opens the model.
     """
     config = parse_config("pump_station" if config_path is None else config_path)
+    return plain_dict(config, merge_defaults)
+
+
+def plain_dict(config: Config, merge_defaults: bool = True) -> dict[str, Any]:
+    """Return the keys that are set, with paths as text."""
     plain = _plain(config)
     plain |= {key: str(plain[key]) for key in PATH_KEYS if key in plain}
     if merge_defaults:
@@ -59,6 +64,13 @@ def merge(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
     if overrides.get("reward_fn") in (*PRESET_WEIGHTS, "flooding_only"):
         displaced.add("max_flooding")
     return {key: value for key, value in _read(source).items() if key not in displaced} | overrides
+
+
+def replace_keys(config: Config, overrides: Mapping[str, Any]) -> Config:
+    """Like `merge`, for a config that is validated already and stays so."""
+    return Config.of(
+        merge({key: getattr(config, key) for key in config.model_fields_set}, overrides)
+    )
 
 
 def parse_config(source: ConfigSource) -> Config:

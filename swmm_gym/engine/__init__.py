@@ -1,1 +1,1 @@
-"""The only code that calls PySWMM or the solver."""
+"""A simulation that agents steer by name, on any simulator."""

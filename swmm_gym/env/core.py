@@ -1,7 +1,9 @@
 """The one env that owns the simulation. Everything else wraps it."""
 
+import copy
 import math
 import zlib
+from collections.abc import Callable
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -11,20 +13,27 @@ from gymnasium.envs.registration import EnvSpec
 from swmm_gym.config import Config, ConfigSource
 from swmm_gym.config.schema import Split
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED
+from swmm_gym.env.flat import FlatEnv, Info, Outcome
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
-from swmm_gym.env.runtime import Runtime
+from swmm_gym.env.observer import Observer
+from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_keys
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.env.stage import Info, Outcome, Stage
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.pictures.text import describe
+from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED
 from swmm_gym.storms.episodes import UNLIMITED
 
 Mode = Literal["train", "deploy"]
 RENDER_MODES = ["human", "rgb_array", "ansi"]
+_INFO = (
+    *("elapsed_time", "flooding_volume", "outflow_volume", "pump_energy", "rainfall_depth"),
+    "continuity_volume",
+)
+# A copy of an env builds these afresh, since they hold a simulation's state.
+_NOT_COPIED = ("engine", "_observer", "_reward", "_frames", "_np_random", "_np_random_seed")
 
 
-class SWMMEnv(Stage, gym.Env):
+class SWMMEnv(FlatEnv, gym.Env):
     """A SWMM model with one agent for each actuator. Spaces are Dicts by agent; units are SI.
 
     `config` is a .inp file, a .yaml file, a dict or a bundled name; keywords override its keys.
@@ -43,7 +52,7 @@ class SWMMEnv(Stage, gym.Env):
             raise ConfigError(unknown("render_mode", render_mode, RENDER_MODES))
         self.render_mode = render_mode
         self.scenario = Scenario.load(config, **overrides)
-        self._runtime = Runtime(self.scenario)
+        self._build()
         settings, agents = self.scenario.config, self.engine.agents
         if not agents and not settings.watch_only:
             raise ConfigError(
@@ -58,7 +67,7 @@ class SWMMEnv(Stage, gym.Env):
         )
         self._highest_low = max(self.actions.low, default=0)
         self._lowest_high = min(self.actions.high, default=1)
-        self.observations = ObservationLayout(self._runtime.observer.columns)
+        self.observations = ObservationLayout(self._observer.columns)
         self._size = len(self.observations.all_columns)
         self.action_space = self.actions.space()
         self.observation_space = self.observations.space()
@@ -73,37 +82,43 @@ class SWMMEnv(Stage, gym.Env):
             "SWMM/Bare-v0", type(self), order_enforce=False, disable_env_checker=True, kwargs=kwargs
         )
 
+    def _build(self) -> None:
+        """Make the parts that hold a simulation's state."""
+        config = self.scenario.config
+        self.config = copy.deepcopy(self.scenario.plain_config)  # what a user's reward is given
+        self.engine = SWMMEngine(self.scenario.model, config)
+        self._observer = Observer(config, self.engine)
+        check_reward_keys(config, self.engine)
+        self._reward: WeightedReward | UsersReward
+        if callable(config.reward_fn):
+            self._reward = UsersReward(config.reward_fn, self.engine, self.config)
+        else:
+            self._reward = WeightedReward(config, self.engine)
+        self._blank_info = dict.fromkeys((*_INFO, *self._reward.keys), 0.0)
+        self._state_nodes, self._state_links = _state_elements(config, self.engine)
+        self._status = "new"  # then: ready, stepping, terminated or truncated
+        self._storms_split = config.split  # that of the running storm
+        self.steps = 0  # since the last reset
+        self._observation: tuple[float, ...] = ()
+        self._last_reward = 0.0
+        self._frames: Any = None
+
     def __getstate__(self) -> dict[str, Any]:
-        fresh = ("_runtime", "_np_random", "_np_random_seed")
-        return {key: value for key, value in vars(self).items() if key not in fresh}
+        return {key: value for key, value in vars(self).items() if key not in _NOT_COPIED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._runtime = Runtime(self.scenario)
+        self._build()
         self.set_step_seconds(self.step_seconds)
-
-    @property
-    def engine(self) -> SWMMEngine:
-        return self._runtime.engine
-
-    @property
-    def config(self) -> dict[str, Any]:
-        """The plain config that a custom reward is given."""
-        return self._runtime.plain_config
 
     @property
     def split(self) -> Split:
         return "test" if self.mode == "deploy" else self.scenario.config.split
 
     @property
-    def steps(self) -> int:
-        """The number of steps since the last reset."""
-        return self._runtime.steps
-
-    @property
     def running(self) -> bool:
         """Whether the env can take a step."""
-        return self._runtime.status == "ready"
+        return self._status == "ready"
 
     def set_step_seconds(self, seconds: int) -> None:
         """Set the length of a step, also where a user's reward may look it up."""
@@ -125,54 +140,49 @@ class SWMMEnv(Stage, gym.Env):
         """Return this episode's generator for one purpose; drawing from it disturbs no other."""
         return np.random.default_rng([self._entropy, zlib.crc32(name.encode())])
 
-    def begin(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        runtime, storm = self._runtime, storm_option(options or {})
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        storm = storm_option(options or {})
         self.resumed = (
             self.scenario.config.continuous_control
-            and runtime.status == "truncated"
+            and self._status == "truncated"
             and (seed, storm) == (None, None)
-            and runtime.split == self.split
+            and self._storms_split == self.split
+            and self.engine.reads_all_watched
         )
-        runtime.status = "stepping"
+        self._status = "stepping"
         if not self.resumed:
             gym.Env.reset(self, seed=seed)
             self._start_simulation(storm)
-        runtime.steps, runtime.last_reward = 0, 0.0
-        info = runtime.blank_info | {"elapsed_time": runtime.panel.now[TIME]}
-        runtime.status = "ready"
+        self.steps, self._last_reward = 0, 0.0
+        info = self._blank_info | {"elapsed_time": self.engine.now[TIME]}
+        self._status = "ready"
         if self.render_mode == "human":
             self.render()
-        return np.fromiter(runtime.observation, np.float32, self._size), info
+        return np.fromiter(self._observation, np.float32, self._size), info
 
-    def before_solver(self, action: list[float]) -> None:
-        runtime, bounds = self._runtime, self.actions
-        if runtime.status != "ready":
+    def step_flat(self, action: list[float]) -> Outcome:
+        if self._status != "ready":
             self._refuse_step()
-        runtime.status = "stepping"
+        self._status = "stepping"
+        engine, bounds = self.engine, self.actions
         if not bounds.optional:
-            runtime.engine.targets = action
             if action and not self._highest_low <= min(action) <= max(action) <= self._lowest_high:
-                runtime.engine.targets = list(map(min, map(max, action, bounds.low), bounds.high))
+                action = list(map(min, map(max, action, bounds.low), bounds.high))
+            engine.targets = action
+        engine.advance(self.step_seconds)
 
-    def run_solver(self) -> None:
-        self._runtime.engine.advance(self.step_seconds)
-
-    def after_solver(self) -> Outcome:
-        runtime = self._runtime
-        panel = runtime.panel
-        panel.read()
-        before, now, info = panel.before, panel.now, runtime.blank_info.copy()
+        before, now, info = engine.before, engine.now, self._blank_info.copy()
         info["elapsed_time"] = now[TIME]
         info["flooding_volume"] = now[FLOODED] - before[FLOODED]
         info["outflow_volume"] = now[OUTFLOW] - before[OUTFLOW]
         info["pump_energy"] = now[ENERGY] - before[ENERGY]
         info["rainfall_depth"] = now[RAIN] - before[RAIN]
         info["continuity_volume"] = now[UNACCOUNTED] - before[UNACCOUNTED]
-        runtime.last_reward = reward = runtime.reward.charge(info)
-        runtime.observation = observation = runtime.observer.observe()
-        runtime.steps += 1
-        terminated, truncated = runtime.engine.ended, runtime.steps == self.max_steps
-        runtime.status = "terminated" if terminated else "truncated" if truncated else "ready"
+        self._last_reward = reward = self._reward.charge(info)
+        self._observation = observation = self._observer.observe()
+        self.steps += 1
+        terminated, truncated = engine.simulator.ended, self.steps == self.max_steps
+        self._status = "terminated" if terminated else "truncated" if truncated else "ready"
         if self.render_mode == "human":
             self.render()
         return np.fromiter(observation, np.float32, self._size), reward, terminated, truncated, info
@@ -181,48 +191,82 @@ class SWMMEnv(Stage, gym.Env):
         """Return an agent's latest observation, in SI."""
         if agent not in self.engine.agents:
             raise ConfigError(unknown("agent", agent, self.engine.agents))
-        if self._runtime.status == "new":
+        if self._status == "new":
             self._refuse_step()
-        return self.observations.pack(np.array(self._runtime.observation, np.float32))[agent]
+        return self.observations.pack(np.array(self._observation, np.float32))[agent]
 
     def get_reward(self) -> float:
         """Return the last step's reward."""
-        return self._runtime.last_reward
+        return self._last_reward
 
     def get_state(self) -> dict[str, Any]:
         """Return the state of `obs_nodes` and `obs_links`, by default those of the agents."""
-        return self._runtime.state()
+        engine = self.engine
+        return {
+            "nodes": {node: engine.get_node_state(node) for node in self._state_nodes},
+            "links": {link: engine.get_link_state(link) for link in self._state_links},
+            "rainfall": engine.get_rainfall(self._observer.gage),
+            "total_flooding": engine.get_total_flooding(),
+            "time": engine.get_current_time(),
+            "step": self.steps,
+        }
 
     def render(self) -> Any:
         """Draw the network map, or give a table as text; with no `render_mode`, print that."""
-        runtime = self._runtime
         if self.render_mode == "ansi":
-            return describe(runtime.panel)
+            return describe(self.engine)
         if self.render_mode is None:
-            return print(describe(runtime.panel))
+            return print(describe(self.engine))
         from swmm_gym.pictures.frames import Frames  # loads matplotlib
 
-        runtime.frames = runtime.frames or Frames(self.engine, window=self.render_mode == "human")
-        return runtime.frames.draw()
+        self._frames = self._frames or Frames(self.engine, window=self.render_mode == "human")
+        return self._frames.draw()
 
     def close(self) -> None:
-        self._runtime.close()
+        """End the episode and free its files. Calling it twice is safe."""
+        self._status = "new"
+        self.engine.close()
+        if self._frames:
+            self._frames.close()
+            self._frames = None
+
+    def bookmark(self) -> Callable[[], None]:
+        """Return a function that brings back all of the present but the simulator's own state."""
+        engine, reward = self.engine, self._reward
+        readings = engine.before, engine.now, engine.targets
+        progress = self._status, self.steps, self._observation, self._last_reward
+        users_code = copy.deepcopy((self._observer.custom, getattr(reward, "function", None)))
+
+        def go_back() -> None:
+            engine.before, engine.now, engine.targets = readings
+            self._status, self.steps, self._observation, self._last_reward = progress
+            self._observer.custom, function = users_code
+            if isinstance(reward, UsersReward):
+                reward.function = function
+
+        return go_back
 
     def _start_simulation(self, storm: int | None) -> None:
-        runtime, episodes = self._runtime, self.scenario.episodes
+        episodes = self.scenario.episodes
         self._entropy = int(self.np_random.integers(2**63))
         count = episodes.count(self.split)
         number = self._entropy % count if storm is None else storm
         # A record has few storms, so in training each meets ever new starts and levels.
         varied = storm is None and self.split == "train" and count < UNLIMITED
-        variant = self._entropy if varied else 0
-        runtime.start(episodes.get(self.split, number, variant))
-        self.storm, runtime.split = int(number), self.split
+        self.engine.reset(episodes.get(self.split, number, self._entropy if varied else 0))
+        for _ in range(self.scenario.config.warmup_steps):
+            self.engine.step()
+            if self.engine.ended:
+                raise ConfigError("warmup_steps use up the whole episode")
+        self._reward.reset()
+        self._observer.reset()
+        self._observation = self._observer.observe()
+        self.storm, self._storms_split = int(number), self.split
 
     def _refuse_step(self) -> None:
-        status = self._runtime.status
-        cause = {"new": "there is no episode yet", "stepping": "the last call failed"}
-        raise ResetNeeded(f"{cause.get(status, 'the episode has ' + status)}: call reset()")
+        causes = {"new": "there is no episode yet", "stepping": "the last call failed"}
+        cause = causes.get(self._status, f"the episode has {self._status}")
+        raise ResetNeeded(f"{cause}: call reset()")
 
 
 class ResetNeeded(gym.error.ResetNeeded, RuntimeError):
@@ -235,3 +279,15 @@ def storm_option(options: Info) -> Any:
         if key != "storm" and (key.lower().startswith("storm") or key in Config.model_fields):
             raise ConfigError(f"reset takes the option 'storm', not {key!r}")
     return options.get("storm")
+
+
+def _state_elements(config: Config, engine: SWMMEngine) -> tuple[list[str], list[str]]:
+    """Return the ids of the nodes and links that `get_state` reports."""
+    network, agents = engine.network, engine.agents.values()
+    nodes = [node.id for agent in agents for node in (agent.upstream, agent.downstream)]
+    links = [agent.link.id for agent in agents]
+    if config.obs_nodes is not None:
+        nodes = [network.nodes.find(name, "obs_nodes").id for name in config.obs_nodes]
+    if config.obs_links is not None:
+        links = [network.links.find(name, "obs_links").id for name in config.obs_links]
+    return nodes, links

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 
 from swmm_gym.engine.agents import Agent
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.meters import Meter
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.model.network import Link, Network, Node
+from swmm_gym.simulator.readings import Kind, Quantity
 
 HEAVY_RAIN = 20.0  # mm/h
 NODE_QUANTITIES = ("depth", "head", "volume", "filling", "inflow", "flooding", "concentration")
@@ -54,8 +54,8 @@ class Column:
     kind: str = "custom"
     usual: tuple[float, float] = (-1.0, 1.0)  # the range that the model's dimensions suggest
     bounds: tuple[float, float] = (-np.inf, np.inf)
-    # What is measured: a meter, or a system feature with its gage. Equal for a shared sensor.
-    source: Meter | tuple[str, str | None] | None = None
+    # What is measured: a quantity, or a system feature with its gage. Equal for a shared sensor.
+    source: Quantity | tuple[str, str | None] | None = None
 
 
 def default_features(agent: Agent) -> list[str]:
@@ -92,12 +92,16 @@ def column(name: str, agent: Agent, network: Network, gage: str | None) -> Colum
     else:
         node = getattr(agent, place)
     usual = _usual_at_node(quantity, node, network, where)
-    return Column(name, quantity, usual, source=Meter(f"node_{quantity}", node, pollutant))
+    return Column(
+        name, quantity, usual, source=Quantity(cast(Kind, f"node_{quantity}"), node, pollutant)
+    )
 
 
 def _link_column(name: str, quantity: str, link: Link) -> Column:
     full = {"flow": link.capacity, "depth": link.full_depth, "volume": 100.0}.get(quantity)
-    return Column(name, quantity, (0, full or 1), source=Meter(f"link_{quantity}", link))
+    return Column(
+        name, quantity, (0, full or 1), source=Quantity(cast(Kind, f"link_{quantity}"), link)
+    )
 
 
 def _usual_at_node(quantity: str, node: Node, network: Network, where: str) -> tuple[float, float]:

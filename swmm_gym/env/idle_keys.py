@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from swmm_gym.config import Config, load_config, parse_config
 from swmm_gym.config.schema import PRESET_WEIGHTS
 from swmm_gym.engine.agents import GATES, find_agents
-from swmm_gym.engine.survey import Model, load_model
+from swmm_gym.model.model import Model
+from swmm_gym.simulator.choice import load_model
 
 
 class IdleKey(NamedTuple):

@@ -1,4 +1,4 @@
-"""Filling all agents' observations, as one vector, from a panel's readings."""
+"""Filling all agents' observations, as one vector, from the engine's readings."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -11,38 +11,36 @@ import numpy as np
 from swmm_gym.config import Config
 from swmm_gym.engine.agents import GATES, Agent
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.meters import Meter
-from swmm_gym.engine.panel import FLOODED, RAIN, TIME, Panel, State
 from swmm_gym.env.features import Column, column, default_features
 from swmm_gym.model.clock import DAY, time_of_day
+from swmm_gym.simulator.readings import FLOODED, RAIN, TIME, Quantity, Readings
 
 
 class Observer:
-    def __init__(self, config: Config, panel: Panel) -> None:
-        self._panel, self._engine = panel, panel.engine
-        network = panel.engine.network
-        self.gage = (
-            config.obs_raingage and network.gages.find(config.obs_raingage, "obs_raingage").id
-        )
+    def __init__(self, config: Config, engine: SWMMEngine) -> None:
+        self._engine = engine
+        self.gage: str | None = None
+        if config.obs_raingage:
+            self.gage = engine.network.gages.find(config.obs_raingage, "obs_raingage").id
         self.custom: list[tuple[Any, Agent]] = []
         self.columns = {
             name: tuple(self._columns(_features(config, agent), agent))
-            for name, agent in panel.engine.agents.items()
+            for name, agent in engine.agents.items()
         }
         sources = [each.source for columns in self.columns.values() for each in columns]
-        derived = list(dict.fromkeys(s for s in sources if s and not isinstance(s, Meter)))
-        self._derived = [_derive(*source, panel.engine) for source in derived]
-        # Positions in: derived values, then custom values, then the panel's readings.
-        first_slot = len(derived) + sources.count(None)
-        custom = iter(range(len(derived), first_slot))
-        positions = [
-            first_slot + panel.slot(source)
-            if isinstance(source, Meter)
-            else derived.index(source)
-            if source
-            else next(custom)
-            for source in sources
-        ]
+        derived = list(dict.fromkeys(s for s in sources if s and not isinstance(s, Quantity)))
+        self._derived = [_derive(*source, engine) for source in derived]
+        # Each step lists the derived values, then the custom ones, then the engine's readings.
+        first_reading = len(derived) + sources.count(None)
+        custom_positions = iter(range(len(derived), first_reading))
+        positions = []
+        for source in sources:
+            if source is None:
+                positions.append(next(custom_positions))
+            elif isinstance(source, Quantity):
+                positions.append(first_reading + engine.watch(source))
+            else:
+                positions.append(derived.index(source))
         self._pick = itemgetter(*positions, 0, 0)  # padded, so that it always returns a tuple
 
     def reset(self) -> None:
@@ -52,7 +50,7 @@ class Observer:
 
     def observe(self) -> tuple[float, ...]:
         """Return every column's value, and two of padding."""
-        before, now = self._panel.before, self._panel.now
+        before, now = self._engine.before, self._engine.now
         values = []
         for derive in self._derived:
             values.append(derive(before, now))
@@ -85,13 +83,15 @@ def _features(config: Config, agent: Agent) -> list[Any]:
     return next((chosen[key] for key in keys if key in chosen), default_features(agent))
 
 
-def _derive(name: str, gage: str | None, engine: SWMMEngine) -> Callable[[State, State], float]:
+def _derive(
+    name: str, gage: str | None, engine: SWMMEngine
+) -> Callable[[Readings, Readings], float]:
     """Rates are means over the last step, so nothing slips between two decisions."""
     if name == "time_of_day":
         return lambda before, now: (time_of_day(engine.episode.start) + now[TIME]) % DAY / DAY
     if gage:
 
-        def rainfall(before: State, now: State) -> float:
+        def rainfall(before: Readings, now: Readings) -> float:
             depth = engine.rain[gage].depth
             return (depth(now[TIME]) - depth(before[TIME])) * 3600 / (now[TIME] - before[TIME] or 1)
 

@@ -9,9 +9,9 @@ from typing import Any
 from swmm_gym.config import Config
 from swmm_gym.config.schema import PRESET_WEIGHTS, UNWEIGHTED, WEIGHT_KEYS
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.panel import TIME, Panel, State
 from swmm_gym.env.terms import Share, Term, Terms, nothing
 from swmm_gym.errors import ConfigError
+from swmm_gym.simulator.readings import TIME, Readings
 
 # Terms that count once these keys say where, with a weight of 1 unless told otherwise.
 _PLACED_BY = {
@@ -35,9 +35,9 @@ class CustomRewardFunction(ABC):
 class WeightedReward:
     """Minus the weighted sum of the terms that a config asks for."""
 
-    def __init__(self, config: Config, panel: Panel, share: Share = None) -> None:
-        self._panel = panel
-        terms, weights = Terms(config, panel, share), reward_weights(config)
+    def __init__(self, config: Config, engine: SWMMEngine, share: Share = None) -> None:
+        self._engine = engine
+        terms, weights = Terms(config, engine, share), reward_weights(config)
         self._terms = [(f"cost_{name}", w, getattr(terms, name)()) for name, w in weights.items()]
         if config.reward_fn == "normalized_flooding":
             self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
@@ -49,7 +49,7 @@ class WeightedReward:
 
     def charge(self, info: dict[str, float]) -> float:
         """Return the last step's reward, and enter each weighted cost in `info`."""
-        before, now, reward = self._panel.before, self._panel.now, 0.0
+        before, now, reward = self._engine.before, self._engine.now, 0.0
         for key, weight, term in self._terms:
             info[key] = cost = weight * term(before, now)
             reward -= cost
@@ -77,9 +77,12 @@ def check_reward_keys(config: Config, engine: SWMMEngine) -> None:
     idle = WEIGHT_KEYS & config.model_fields_set if config.reward_fn in UNWEIGHTED else set()
     if idle:  # not an error: a config often keeps them while its reward_fn is switched
         warnings.warn(f"{config.reward_fn} ignores {', '.join(sorted(idle))}", stacklevel=2)
-    terms = Terms(config, Panel(engine))
+    unwatched = Terms(config, engine, share=lambda element: 0)
     for name in ("level_deviation", *_PLACED_BY):
-        getattr(terms, name)()
+        getattr(unwatched, name)()
+    # Metering a link shortens the solver's strides, which must not depend on the reward.
+    if config.flow_limits:
+        Terms(config, engine).flow_excess()
 
 
 def reward_weights(config: Config) -> dict[str, float]:
@@ -97,7 +100,7 @@ def reward_weights(config: Config) -> dict[str, float]:
 
 
 def _share_of(max_rate: float, volume: Term) -> Term:
-    def cost(before: State, now: State) -> float:
+    def cost(before: Readings, now: Readings) -> float:
         return min(volume(before, now) / (max_rate * (now[TIME] - before[TIME] or 1)), 1.0)
 
     return cost

@@ -1,36 +1,69 @@
 """Everything that an env reads from disk."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
-from swmm_gym.config import Config, ConfigSource, load_config, merge, parse_config
-from swmm_gym.engine.survey import Model, load_model
+from swmm_gym.config import Config, ConfigSource, merge, parse_config
+from swmm_gym.config.loading import plain_dict, replace_keys
+from swmm_gym.config.schema import RECORD_KEYS
 from swmm_gym.env.idle_keys import idle_keys
 from swmm_gym.errors import ConfigError
+from swmm_gym.model.model import Model
+from swmm_gym.simulator.choice import load_model
 from swmm_gym.storms.episodes import Episodes
 
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """Immutable, so copies of an env share it; complete, so a pickled env needs no files."""
+    """A config with its model and its storms, all in memory.
+
+    It is immutable, so copies of an env share it; and complete, so a pickled env needs no files.
+    """
 
     config: Config
-    plain_config: dict[str, Any]
     model: Model
     episodes: Episodes
 
+    def __post_init__(self) -> None:
+        if idle := idle_keys(self.config, self.model):
+            raise ConfigError("\n".join(map(str, idle)))
+
     @classmethod
     def load(cls, source: "ConfigSource | Scenario | None", **overrides: Any) -> "Scenario":
+        """Read a config and the files that it names. Keywords override its keys."""
         if isinstance(source, Scenario):
-            if not overrides:
-                return source
-            source = source.plain_config
-        plain = load_config(merge("pump_station" if source is None else source, overrides))
-        config = parse_config(plain)
+            return source.replace(**overrides)
+        keys = merge("pump_station" if source is None else source, overrides)
+        config = parse_config(keys)
         model = load_model(config, config.has_own_rain)
-        if idle := idle_keys(config, model):
-            raise ConfigError("\n".join(map(str, idle)))
-        return cls(config, plain, model, Episodes(config, model))
+        return cls(config, model, Episodes(config, model))
+
+    def replace(self, **keys: Any) -> "Scenario":
+        """Return the scenario with other values for some keys; None means the default.
+
+        The keys are validated as in a config. No file is read unless they change which, or how.
+        """
+        if not keys:
+            return self
+        config = replace_keys(self.config, keys)
+        model, events = self.model, self.episodes.events
+        if _model_keys(config) != _model_keys(self.config):
+            model, events = load_model(config, config.has_own_rain), None
+        if keys.keys() & {"rain_file", "storms", *RECORD_KEYS}:
+            events = None
+        return Scenario(config, model, Episodes(config, model, events))
+
+    @cached_property
+    def plain_config(self) -> dict[str, Any]:
+        """The config as `load_config` returns it. It is shared: copy it before any change."""
+        return plain_dict(self.config)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
+
+
+def _model_keys(config: Config) -> tuple[object, ...]:
+    """Return all that decides how the model is read."""
+    files = config.inp_file, config.hotstart_file, config.encoding, config.has_own_rain
+    return *files, config.solver_options, config.time_sync.swmm_step

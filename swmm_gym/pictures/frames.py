@@ -10,9 +10,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from swmm_gym.engine.engine import SWMMEngine
-from swmm_gym.engine.meters import Meter
 from swmm_gym.pictures.network_map import NetworkMap
 from swmm_gym.pictures.style import FAINT, FLOOD, INK, PALETTE, WATER, house_style, short
+from swmm_gym.simulator.readings import Quantity
 
 _SIZE, _DPI = (9.6, 6.4), 100  # 960 by 640 pixels, which video codecs like
 _MOST_LABELS, _MOST_BAR_LABELS = 14, 40
@@ -67,7 +67,7 @@ class Frames:
             marks = drawn.mark(places, s=size * drawn.scale, marker=marker, zorder=3)
             marks.set(array=np.zeros(len(nodes)), cmap=colormaps["Blues"], clim=(0, 1))
             marks.set(edgecolor=INK, linewidth=0.6 * drawn.scale)
-            self._levels.append((marks, [Meter("node_filling", node) for node in nodes]))
+            self._levels.append((marks, [Quantity("node_filling", node) for node in nodes]))
         self._flooding = drawn.mark(drawn.points, s=0, color=FLOOD, alpha=0.55, zorder=2)
         middles = [drawn.middle(agent.link.id) for agent in self._engine.agents.values()]
         drawn.mark(middles, s=45 * drawn.scale, color=_SETTING, marker="D", zorder=4)
@@ -86,14 +86,18 @@ class Frames:
 
     def _update(self) -> None:
         engine, read = self._engine, self._engine.read
-        for marks, meters in self._levels:
-            marks.set_array(list(map(read, meters)))
-        flooding = np.array([read(Meter("node_flooding", node)) for node in engine.network.nodes])
+        for marks, fillings in self._levels:
+            marks.set_array(list(map(read, fillings)))
+        flooding = np.array(
+            [read(Quantity("node_flooding", node)) for node in engine.network.nodes]
+        )
         self._flooding.set_sizes((flooding > 0) * (500 + 1200 * flooding**0.5) * self._map.scale)
-        loads = [abs(read(Meter("link_flow", k))) / (k.capacity or 1) for k in engine.network.links]
+        loads = [
+            abs(read(Quantity("link_flow", k))) / (k.capacity or 1) for k in engine.network.links
+        ]
         self._map.links.set_color(_FLOW(np.sqrt(loads).clip(0, 1)))
         for bar, agent in zip(self._bars, engine.agents.values()):
-            bar.set_width(read(Meter("link_setting", agent.link)))
+            bar.set_width(read(Quantity("link_setting", agent.link)))
         rain = engine.rain[None]
         times = np.append(
             rain.times[rain.times < engine.elapsed], [engine.elapsed, engine.elapsed + 1]

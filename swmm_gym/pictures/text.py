@@ -1,27 +1,26 @@
 """The state of a simulation as a small table."""
 
-from swmm_gym.engine.meters import Meter
-from swmm_gym.engine.panel import FLOODED, Panel
+from swmm_gym.engine.engine import SWMMEngine
+from swmm_gym.simulator.readings import FLOODED, Quantity
 
 
-def describe(panel: Panel) -> str:
-    engine = panel.engine
+def describe(engine: SWMMEngine) -> str:
     width = max(map(len, ["agent", *engine.agents]))
     rows = []
     for name, agent in engine.agents.items():
-        meters = (
-            Meter("link_setting", agent.link),
-            Meter("link_flow", agent.link),
-            Meter("node_depth", agent.upstream),
-            Meter("node_depth", agent.downstream),
+        quantities = (
+            Quantity("link_setting", agent.link),
+            Quantity("link_flow", agent.link),
+            Quantity("node_depth", agent.upstream),
+            Quantity("node_depth", agent.downstream),
         )
-        values = "".join(f"{engine.read(meter):14.3f}" for meter in meters)
+        values = "".join(f"{engine.read(quantity):14.3f}" for quantity in quantities)
         rows.append(f"{name:{width}}  {agent.type:8}{values}")
     columns = "".join(f"{x:>14}" for x in ("setting", "flow m3/s", "upstream m", "downstream m"))
     return "\n".join(
         [
             f"{engine.get_current_time()}   rain {engine.get_rainfall():.1f} mm/h   "
-            f"flooded so far {panel.now[FLOODED]:,.1f} m3",
+            f"flooded so far {(engine.now[FLOODED] if engine.now else 0):,.1f} m3",
             f"{'agent':{width}}  {'type':8}{columns}",
             *rows,
         ]

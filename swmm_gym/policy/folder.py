@@ -1,6 +1,5 @@
 """The folder that a training run writes, and that evaluation reads."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,23 +11,22 @@ import numpy as np
 import yaml
 from filelock import FileLock, Timeout
 
-from swmm_gym import __version__
 from swmm_gym.config.loading import PATH_KEYS, load_config, merge
 from swmm_gym.config.yaml_file import read_yaml
 from swmm_gym.env.idle_keys import without_idle_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
-from swmm_gym.files import PARTIAL_FILES, read_bytes, read_stored, write_atomically
+from swmm_gym.files import PARTIAL_FILES, read_bytes, write_atomically
 from swmm_gym.policy.actor import Actor
+from swmm_gym.policy.manifest import Manifest, Spaces
 from swmm_gym.stack import make_stack
 
-FORMAT = 1
 _LOCK = ".swmm_gym.lock"
 # The keys that training sets, and that the policy therefore needs wherever it plays.
 INTERFACE = ("agents", "normalization", "normalize_action_space", "flatten")
 
 
-def spaces_of(scenario: Scenario) -> dict[str, Any]:
+def spaces_of(scenario: Scenario) -> Spaces:
     """Describe what a policy sees and steers, in a form that can be stored and compared."""
     config = scenario.config
     with make_stack(scenario) as env:
@@ -85,13 +83,14 @@ class TrainingFolder:
     def stored_config(self, **overrides: Any) -> dict[str, Any]:
         return load_config(merge(self.path / "config.yaml", overrides))
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         if not self.started:
             raise ConfigError(f"{self.path} holds no trained policy: it has no policy.json")
-        return read_stored(self.path / "policy.json", FORMAT, ("spaces", "curve"))
+        return Manifest.read(self.path / "policy.json")
 
     def actor(self) -> Actor:
-        if self.started and not (self.path / "actor.npz").exists():
+        self.manifest()  # which says what is wrong with a folder that is no run's
+        if not (self.path / "actor.npz").exists():
             raise ConfigError(f"{self.path} holds no policy yet: resume its training")
         try:
             return Actor.from_bytes(read_bytes(self.path / "actor.npz"))
@@ -105,15 +104,19 @@ class TrainingFolder:
     def fitted_to(self, scenario: Scenario) -> Scenario:
         """Return `scenario` with this policy's features and scales, if their spaces match."""
         manifest, offered = self.manifest(), spaces_of(scenario)
-        trained, stored = manifest["spaces"], read_yaml(self.path / "config.yaml")
         # The folder's own config has the features that training added.
-        for key in {**trained, **offered} if offered != manifest.get("own_spaces") else ():
+        if offered != manifest.own_spaces:
+            self._check_spaces(manifest.spaces, offered)
+        stored = read_yaml(self.path / "config.yaml")
+        return scenario.replace(**{key: stored.get(key) for key in INTERFACE})
+
+    def _check_spaces(self, trained: Spaces, offered: Spaces) -> None:
+        for key in trained | offered:
             if trained.get(key) != offered.get(key):
                 raise ConfigError(
                     f"the spaces of the policy in {self.path} don't match this config. {key}: "
                     f"{trained.get(key, 'none')} in training, {offered.get(key, 'none')} here"
                 )
-        return Scenario.load(scenario, **{key: stored.get(key) for key in INTERFACE})
 
     def save_config(self, scenario: Scenario) -> None:
         # A reward that is a Python object cannot be stored.
@@ -123,13 +126,12 @@ class TrainingFolder:
         text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
         write_atomically(self.path / "config.yaml", text.encode())
 
-    def save(self, manifest: dict[str, Any], actor: Actor | None, checkpoint: bytes | None) -> None:
+    def save(self, manifest: Manifest, actor: Actor | None, checkpoint: bytes | None) -> None:
         if checkpoint:
             write_atomically(self.path / "checkpoint", checkpoint)
         if actor:
             write_atomically(self.path / "actor.npz", actor.to_bytes())
-        stamped = {"format": FORMAT, "swmm_gym": __version__} | manifest
-        write_atomically(self.path / "policy.json", json.dumps(stamped, indent=1).encode())
+        manifest.write(self.path / "policy.json")
 
 
 def load_policy(
@@ -140,7 +142,6 @@ def load_policy(
     `config` defaults to the one it was trained on; another must have the same spaces.
     """
     folder = TrainingFolder(path)
-    folder.manifest()
     actor = folder.actor()
     render_mode = overrides.pop("render_mode", None)
     if config is None:

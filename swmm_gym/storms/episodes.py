@@ -6,10 +6,10 @@ import numpy as np
 
 from swmm_gym.config import Config
 from swmm_gym.config.schema import Split
-from swmm_gym.engine.survey import Model
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import fold
+from swmm_gym.model.model import Model
 from swmm_gym.model.side_files import file_name
 from swmm_gym.model.storm import Storm
 from swmm_gym.storms import generator
@@ -17,13 +17,15 @@ from swmm_gym.storms.starts import alternate, split_starts
 
 UNLIMITED = 2**31
 _SPLITS = ("train", "test")
+Events = dict[str, list[Storm]]  # by split
 
 
 class Episodes:
-    def __init__(self, config: Config, model: Model) -> None:
+    def __init__(self, config: Config, model: Model, events: Events | None = None) -> None:
+        """`events` are those of the config's rain record, if they have been read before."""
         self.config, self.model = config, model
         _check(config, model)
-        self._events = _split_events(config, model) if config.rain_file else None
+        self.events = (events or _split_events(config, model)) if config.rain_file else None
         self._shares = np.array([gage.share for gage in model.network.gages])
         self._drain = round((config.storms or config.events).drain_h * 3600)
         # Whether the test split's rain is other than the train split's.
@@ -34,20 +36,20 @@ class Episodes:
 
     def count(self, split: Split) -> int:
         """Return how many episodes a split holds; `UNLIMITED` if they are generated."""
-        if self._events:
-            if not self._events[split]:
+        if self.events:
+            if not self.events[split]:
                 raise ConfigError(
                     f"{self.config.rain_file} holds one event, none for the test split"
                 )
-            return len(self._events[split])
+            return len(self.events[split])
         varies = self.config.storms or self.config.random_start or self.config.initial_filling
         return UNLIMITED if varies else 1
 
     @property
     def longest(self) -> int:
         """A bound on an episode's length, in seconds."""
-        if self._events:
-            return max(s.seconds for each in self._events.values() for s in each) + self._drain
+        if self.events:
+            return max(s.seconds for each in self.events.values() for s in each) + self._drain
         if self.config.storms:
             return generator.longest(self.config.storms) + self._drain
         source = self.model.source
@@ -58,7 +60,7 @@ class Episodes:
         count = self.count(split)
         if not isinstance(number, int | np.integer) or not 0 <= number < count:
             raise ConfigError(f"no storm {number!r}: the {split} split holds 0 to {count - 1}")
-        if count == 1 and not self._events:
+        if count == 1 and not self.events:
             return Episode(
                 self.config.fixed_start or self.model.source.start, self.model.source.end
             )
@@ -66,7 +68,7 @@ class Episodes:
         rain, timing, levels = np.random.default_rng([_SPLITS.index(split), number]).spawn(3)
         if variant:
             timing, levels = np.random.default_rng(variant).spawn(2)
-        storm = self._events[split][number] if self._events else None
+        storm = self.events[split][number] if self.events else None
         if self.config.storms:
             storm = generator.generate(self.config.storms, self._shares, rain)
         start = self._start(storm, split, timing)

@@ -23,11 +23,9 @@ def for_training(scenario: Scenario) -> Scenario:
         if any(column.source is None for column in columns):
             raise ConfigError("train cannot store features that are Python objects")
         agents = {name: _agent(agent, env) for name, agent in env.engine.agents.items()}
-    scenario = Scenario.load(scenario, agents=agents, split="train", history=None)
+    scenario = scenario.replace(agents=agents, split="train", history=None)
     normalization = {"clip": _CLIP} | calibrate(scenario)
-    return Scenario.load(
-        scenario, normalization=normalization, normalize_action_space=True, flatten=True
-    )
+    return scenario.replace(normalization=normalization, normalize_action_space=True, flatten=True)
 
 
 def _agent(agent: Agent, env: SWMMEnv) -> dict[str, Any]:

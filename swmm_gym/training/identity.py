@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import json
 import textwrap
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,11 +13,34 @@ from swmm_gym.config.loading import PATH_KEYS
 from swmm_gym.config.schema import UNWEIGHTED
 from swmm_gym.env.idle_keys import without_idle_keys
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError
 from swmm_gym.files import read_bytes
 from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.policy.manifest import Manifest, RewardIdentity
 from swmm_gym.training.calibration import sample_steps
 
 _PROBE_EPISODES = 2
+
+
+def check_same_run(
+    stored: Manifest, present: Manifest, folder: TrainingFolder, scenario: Scenario
+) -> None:
+    """Refuse to resume the `stored` run unless it is the one that the `present` call describes."""
+
+    def refuse(what: str) -> NoReturn:
+        raise ConfigError(f"{folder.path} holds a run with another {what}: choose a new folder")
+
+    if stored.backend != present.backend:
+        refuse("backend")
+    if stored.seed != present.seed:
+        refuse("seed")
+    same_problem = stored.problem == present.problem or (
+        folder.has_config and stored.problem in _fingerprints_of_0_1(scenario, folder)
+    )
+    if not same_problem:
+        refuse("config, model or rain")
+    if stored.reward and present.reward and not _same_reward(stored.reward, present.reward):
+        refuse("reward_fn")
 
 
 def fingerprint(scenario: Scenario, plain_config: dict[str, Any]) -> str:
@@ -31,7 +54,7 @@ def fingerprint(scenario: Scenario, plain_config: dict[str, Any]) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
-def fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]:
+def _fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]:
     """Return what release 0.1.0 may have made of this problem.
 
     It kept idle keys and had no `encoding`, and an unweighted `reward_fn=` dropped the limits.
@@ -47,7 +70,7 @@ def fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]:
     return {fingerprint(scenario, config) for config in (former, unlimited)}
 
 
-def describe_reward(scenario: Scenario) -> dict[str, Any] | None:
+def describe_reward(scenario: Scenario) -> RewardIdentity | None:
     """Describe a Python reward by its code, and by what it pays on sample episodes.
 
     The code misses what it calls or closes over, and the samples miss what seldom happens.
@@ -55,13 +78,13 @@ def describe_reward(scenario: Scenario) -> dict[str, Any] | None:
     if not callable(reward := scenario.config.reward_fn):
         return None
     rewards = sample_steps(scenario, _PROBE_EPISODES).rewards
-    return {"code": _code_digest(reward), "sums": [rewards.sum(), np.abs(rewards).sum()]}
+    return RewardIdentity(code=_code_digest(reward), sums=[rewards.sum(), np.abs(rewards).sum()])
 
 
-def same_reward(stored: dict[str, Any], present: dict[str, Any]) -> bool:
+def _same_reward(stored: RewardIdentity, present: RewardIdentity) -> bool:
     # The sums may come from another machine, whose solver rounds differently.
-    pays_the_same = np.allclose(stored["sums"], present["sums"], rtol=1e-6, atol=0)
-    codes = {stored["code"], present["code"]} - {None}
+    pays_the_same = np.allclose(stored.sums, present.sums, rtol=1e-6, atol=0)
+    codes = {stored.code, present.code} - {None}
     return pays_the_same and len(codes) < 2
 
 

@@ -10,7 +10,7 @@ from swmm_gym.policy.actor import Actor
 
 
 class Learner(Protocol):
-    """Built as `Learner(scenario, seed, checkpoint, ...)`, where `checkpoint` may be None.
+    """Built as `Learner(scenario, seed, checkpoint)`, where `checkpoint` may be None.
 
     The scenario's stack has observations and rewards of about unit size, and actions in [-1, 1].
     """

@@ -3,7 +3,6 @@
 import io
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from swmm_gym.policy.actor import Actor
 from swmm_gym.stack import make_stack
 from swmm_gym.training.learner import read_checkpoint
 from swmm_gym.training.mappo_cluster import connected
-from swmm_gym.training.mappo_envs import TWINS, TwinEnvs
+from swmm_gym.training.mappo_envs import GROUP_SIZE, StormGroups
 from swmm_gym.training.mappo_module import MappoModule, MappoTorchLearner
 
 _STEPS = 128  # of each env, in one batch
@@ -43,9 +42,9 @@ class MappoLearner:
         gamma: float = 0.99,
         envs: int = 32,
     ) -> None:
-        if envs < TWINS or envs % TWINS:
-            raise ConfigError(f"envs must be a positive multiple of {TWINS}, not {envs}")
-        scenario = replace(scenario, config=scenario.config.model_copy(update={"flatten": True}))
+        if envs < GROUP_SIZE or envs % GROUP_SIZE:
+            raise ConfigError(f"envs must be a positive multiple of {GROUP_SIZE}, not {envs}")
+        scenario = scenario.replace(flatten=True)
         widths = _widths(scenario)
         saved = None if checkpoint is None else _read(checkpoint, widths)
         self._iterations: int = saved["iterations"] if saved else 0
@@ -53,11 +52,11 @@ class MappoLearner:
         seed = int(np.random.default_rng([seed, self._iterations]).integers(2**31))
         with ExitStack() as stack:
             cpus = stack.enter_context(connected(address))
-            runners = max(n for n in range(1, cpus + 1) if envs % (n * TWINS) == 0)
+            runners = max(n for n in range(1, cpus + 1) if envs % (n * GROUP_SIZE) == 0)
             # The networks are too small for threads, which would only crowd out the runners.
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
-            register_env(_ENV_ID, TwinEnvs)
+            register_env(_ENV_ID, StormGroups)
             self.algorithm = _Mappo(_config(scenario, widths, runners, envs, seed, gamma))
             stack.callback(self.algorithm.stop)
             self.module, self._optimizer = _parts(self.algorithm)

@@ -9,7 +9,7 @@ import ray
 from ray._private import ray_constants
 
 from swmm_gym.errors import ConfigError
-from swmm_gym.vector.crew import available_cores
+from swmm_gym.vector.workers import available_cores
 
 # Ray replaces 127.0.0.1 by the machine's public address unless it is told to form no cluster.
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}

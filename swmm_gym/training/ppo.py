@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.policy.actor import Actor
-from swmm_gym.training.hindsight import Hindsight
+from swmm_gym.training.critic_features import CriticFeatures
 from swmm_gym.training.learner import read_checkpoint
 from swmm_gym.vector.sb3 import SB3VecEnv
 
@@ -29,7 +29,7 @@ class PpoLearner:
         self._seen = gym.spaces.flatdim(envs.observation_space)
         self.model = PPO(
             "MlpPolicy",
-            _WithHindsight(envs),
+            _WithCriticFeatures(envs),
             n_steps=STEPS,
             batch_size=256,
             n_epochs=4,
@@ -76,7 +76,7 @@ class PpoLearner:
 
     def _adapt(self, policy: Any) -> None:
         policy.log_std.requires_grad_(False)
-        # The actor's weights on hindsight start at zero and get no gradient, so it never sees any.
+        # The actor's weights on the critic's features start at zero and get no gradient.
         weights = policy.mlp_extractor.policy_net[0].weight
         visible = torch.arange(weights.shape[1]) < self._seen
         weights.data *= visible
@@ -93,12 +93,12 @@ def _keep_in_range(layer: Any, inputs: Any, means: torch.Tensor) -> None:
         means.register_hook(lambda gradient: gradient + _PULL_BACK * beyond / len(beyond))
 
 
-class _WithHindsight(VecEnvWrapper):
+class _WithCriticFeatures(VecEnvWrapper):
     """Appends the critic's extra knowledge to each observation."""
 
     def __init__(self, envs: SB3VecEnv) -> None:
-        self._hindsights = [Hindsight(env.core) for env in envs.vector.envs]
-        size = gym.spaces.flatdim(envs.observation_space) + self._hindsights[0].size
+        self._features = [CriticFeatures(env.core) for env in envs.vector.envs]
+        size = gym.spaces.flatdim(envs.observation_space) + self._features[0].size
         super().__init__(envs, gym.spaces.Box(-np.inf, np.inf, (size,)))
 
     def reset(self) -> np.ndarray:
@@ -112,5 +112,5 @@ class _WithHindsight(VecEnvWrapper):
         return self._extended(observations), rewards, ended, infos
 
     def _extended(self, observations: Any) -> np.ndarray:
-        self._known = np.array([hindsight.read() for hindsight in self._hindsights])
+        self._known = np.array([features.read() for features in self._features])
         return np.hstack([observations, self._known])

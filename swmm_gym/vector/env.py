@@ -1,6 +1,6 @@
 """The vector env behind `gym.make_vec`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -12,11 +12,12 @@ from gymnasium.vector.utils import batch_space
 
 from swmm_gym.config import ConfigSource
 from swmm_gym.env.core import Mode, ResetNeeded, storm_option
+from swmm_gym.env.flat import Info, Outcome
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.env.stage import Info, Outcome
 from swmm_gym.errors import ConfigError
 from swmm_gym.stack import make_stack
-from swmm_gym.vector.crew import Crew, available_cores
+from swmm_gym.vector.workers import WorkerPool, available_cores
+from swmm_gym.wrappers.adapter import Opaque, as_flat_env
 from swmm_gym.wrappers.base import Wrapper
 
 MAX_ENVS = 4096
@@ -41,6 +42,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         threads: int | None = None,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        env_wrappers: Sequence[Callable[[gym.Env], gym.Env]] = (),
         **overrides: Any,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
@@ -49,9 +51,11 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             raise ConfigError(f"threads must be at least 1, not {threads}")
         if max_episode_steps is not None:
             overrides["max_steps"] = max_episode_steps
-        first: Wrapper = make_stack(config, render_mode, **overrides)
-        self.envs: list[Wrapper] = [first]
-        self.envs += (make_stack(first.core.scenario, render_mode) for _ in range(num_envs - 1))
+        first = _wrapped(make_stack(config, render_mode, **overrides), env_wrappers)
+        self.envs = [first]
+        for _ in range(num_envs - 1):
+            self.envs.append(_wrapped(make_stack(first.core.scenario, render_mode), env_wrappers))
+        self._own_wrappers = bool(env_wrappers)
         self.num_envs, self.render_mode = num_envs, render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**first.metadata, "autoreset_mode": self.autoreset_mode}
@@ -64,7 +68,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         self._start_afresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_crew"}
+        return {key: value for key, value in vars(self).items() if key != "_workers"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -74,7 +78,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Env i gets `seed + i`. Options are `reset_mask`, and `storm`: one, or one for each."""
-        self._crew.settle()
+        self._workers.wait()
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)
@@ -103,11 +107,11 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
                     raise ResetNeeded(f"env {i} has ended: reset it with options['reset_mask']")
         self._actions = self.envs[0].actions.unpack_batch(actions, self.num_envs)
         self._ready = False
-        for i, error in self._crew.run(self._advance).items():
+        for i, error in self._workers.run(self._advance).items():
             raise _named(error, i) from error
         self._ready = True
         vectors, rewards, terminated, truncated, infos = zip(*self._outcomes)
-        info = _batch(infos)
+        info = self._batch_any(infos) if self._own_wrappers else _batch(infos)
         while self._finals:
             i, final = self._finals.popitem()
             info = self._add_info(info, final, i)
@@ -138,13 +142,13 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         return self.call("render")
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._crew.dismiss()
+        self._workers.stop()
         self._ready = False
         for env in self.envs:
             env.close()
 
     def _start_afresh(self) -> None:
-        self._crew = Crew(self._threads, self.num_envs)
+        self._workers = WorkerPool(self._threads, self.num_envs)
         self._ready = self.closed = False
         self._outcomes: list[Any] = [None] * self.num_envs
         self._finals = {}
@@ -155,9 +159,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         if (last[2] or last[3]) and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._outcomes[i] = self._begin(i)
             return
-        env.before_solver(self._actions[i])
-        env.run_solver()
-        self._outcomes[i] = outcome = env.after_solver()
+        self._outcomes[i] = outcome = env.step_flat(self._actions[i])
         if (outcome[2] or outcome[3]) and self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._finals[i] = {
                 "final_obs": env.observations.pack(outcome[0]),
@@ -166,8 +168,15 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             vector, *_, info = self._begin(i)
             self._outcomes[i] = (vector, *outcome[1:4], info)
 
+    def _batch_any(self, infos: Sequence[Info]) -> Info:
+        """A user's wrapper may put anything in the info, and only now and then."""
+        batch: Info = {}
+        for i, info in enumerate(infos):
+            batch = self._add_info(batch, info, i)
+        return batch
+
     def _begin(self, i: int, seed: int | None = None, options: Info | None = None) -> Outcome:
-        vector, info = self.envs[i].begin(seed, options)
+        vector, info = self.envs[i].reset_flat(seed, options)
         return vector, 0.0, False, False, info
 
     def _observations(self, vectors: Sequence[np.ndarray]) -> Any:
@@ -180,6 +189,19 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         if len(given) != self.num_envs:
             raise ConfigError(f"{what} has {len(given)} values for {self.num_envs} envs")
         return given
+
+
+def _wrapped(env: gym.Env, wrappers: Sequence[Callable[[gym.Env], gym.Env]]) -> Wrapper:
+    for wrapper in wrappers:
+        env = wrapper(env)
+    # Ours goes round one that has no flat interface of its own.
+    flat = env if isinstance(env, Wrapper) and as_flat_env(env) is env else Wrapper(env)
+    if isinstance(flat.actions, Opaque) or isinstance(flat.observations, Opaque):
+        raise ConfigError(
+            "env_wrappers must keep a number for each agent as the action, and vectors as the "
+            'observation; for others, use vectorization_mode="sync" with wrappers='
+        )
+    return flat
 
 
 def _batch(infos: Sequence[Info]) -> Info:

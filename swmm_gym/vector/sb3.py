@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from swmm_gym.config import ConfigSource
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.vector.env import SWMMVectorEnv
-from swmm_gym.wrappers.foreign import layers
+from swmm_gym.wrappers.adapter import layers
 
 
 class SB3VecEnv(VecEnv):
@@ -39,7 +39,9 @@ class SB3VecEnv(VecEnv):
         for i in np.flatnonzero(ended):
             self.reset_infos[i] = infos[i]
             final = batch["final_info"]
-            infos[i] = {key: final[key][i] for key in infos[i]}
+            infos[i] = {
+                key: final[key][i] for key in final if f"_{key}" in final and final[f"_{key}"][i]
+            }
             infos[i]["terminal_observation"] = batch["final_obs"][i]
             infos[i]["TimeLimit.truncated"] = bool(truncated[i] and not terminated[i])
         return observations, rewards.astype(np.float32), ended, infos

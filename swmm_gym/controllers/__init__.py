@@ -1,0 +1,1 @@
+"""Everything that can be played: baselines, fixed settings, trained policies and your own."""

@@ -1,0 +1,91 @@
+"""The controllers that others are measured against."""
+
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.controllers.controller import Controller, Policy
+from swmm_gym.controllers.feedback import (
+    CONSTANT,
+    DEPTHS,
+    EQUAL_FILLING,
+    Family,
+    Feedback,
+    for_baselines,
+)
+from swmm_gym.controllers.mpc import ModelPredictive
+from swmm_gym.controllers.tuning import Tuner
+from swmm_gym.env.scenario import Scenario
+
+
+class FullyOpen(Controller):
+    description = "every link fully open, every pump on"
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        high = env.actions.high
+        return lambda depths: np.broadcast_to(high, (*depths.shape[:-1], len(high)))
+
+
+class OwnControl(FullyOpen):
+    """Its env only watches, so its actions count for nothing."""
+
+    description = "the model's own rules and pump depths"
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = for_baselines(scenario, watch_only=True)
+
+
+class RandomSettings(Controller):
+    description = "a random setting at every decision"
+    erratic = True
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        rng = np.random.default_rng(seed)
+        return lambda _: rng.uniform(env.actions.low, env.actions.high)
+
+
+class TunedFeedback(Controller):
+    """Plays the member of a `family` of feedback rules that the tuner finds best."""
+
+    family: Family
+
+    def tune(self, tuner: Tuner) -> None:
+        self.parameters = tuner.parameters(self.family)
+        self.tuned = tuner.affords(self.family)
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        return self.feedback(env)
+
+    def feedback(self, env: Any) -> Feedback:
+        return Feedback(env.unwrapped.engine.agents.values(), self.parameters)
+
+    def details(self) -> dict[str, Any]:
+        return {"parameters": self.parameters.tolist()}
+
+
+class ConstantSettings(TunedFeedback):
+    description = "constant settings"
+    family = CONSTANT
+
+
+class EqualFilling(TunedFeedback):
+    description = "equal filling degree"
+    family = EQUAL_FILLING
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        self._noise_not_met = sorted(set(scenario.config.sensor_noise) - {"depth", *DEPTHS})
+
+    def caveats(self, name: str) -> list[str]:
+        if not self._noise_not_met:
+            return []
+        return [f"{name} reads depths, so the noise on {', '.join(self._noise_not_met)} spares it."]
+
+
+class PredictiveControl(TunedFeedback):
+    description = "model predictive control that knows the future rain"
+    family = EQUAL_FILLING
+    knows_future = True
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        return ModelPredictive(env, self.feedback(env), seed=seed)

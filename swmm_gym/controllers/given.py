@@ -1,0 +1,64 @@
+"""The controllers that a user brings: fixed settings, a training folder, or a callable."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.controllers.controller import Controller, Policy
+from swmm_gym.engine.agents import find_agents
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.policy.folder import TrainingFolder
+
+
+class FixedSettings(Controller):
+    """`0.4` holds every link there; `A=0.2,B=0.7` holds those two, and leaves the rest open."""
+
+    description = "fixed settings"
+
+    def __init__(self, scenario: Scenario, settings: str) -> None:
+        super().__init__(scenario)
+        agents = find_agents(scenario.config, scenario.model.network)
+        held = {name: agent.high for name, agent in agents.items()}
+        for pair in settings.split(","):
+            name, _, value = (part.strip() for part in pair.rpartition("="))
+            if name and name not in held:
+                raise ConfigError(f"policy {settings}: {unknown('agent', name, held)}")
+            if not is_number(value) or float(value) > 1:
+                raise ConfigError(f"policy {settings}: a setting is from 0 to 1, not {value!r}")
+            held |= dict.fromkeys([name] if name else held, float(value))
+        self._action = np.array(list(held.values()))
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        return lambda _: self._action
+
+
+class UsersPolicy(Controller):
+    """A callable, or its class, that plays on the stack as the config has it."""
+
+    description = "your policy"
+
+    def __init__(self, scenario: Scenario, policy: Policy) -> None:
+        self.scenario, self._policy = scenario, policy
+
+    def begin(self, env: Any, seed: int) -> Policy:
+        # Each episode gets a fresh copy, so that the order of episodes cannot matter.
+        policy = self._policy() if isinstance(self._policy, type) else copy.deepcopy(self._policy)
+        if hasattr(policy, "reset"):
+            policy.reset()
+        return policy
+
+
+class TrainedPolicy(UsersPolicy):
+    description = "a trained policy"
+
+    def __init__(self, scenario: Scenario, path: Path) -> None:
+        folder = TrainingFolder(path)
+        actor = folder.actor()
+        super().__init__(folder.fitted_to(scenario), actor)
+
+
+def is_number(text: str) -> bool:
+    return text.replace(".", "", 1).isdigit()

@@ -1,0 +1,74 @@
+"""Trying plans without disturbing the episode."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.env.core import ResetNeeded, SWMMEnv
+from swmm_gym.errors import ConfigError
+from swmm_gym.wrappers.adapter import GymAdapter
+
+
+def lookahead(env: Any, plans: Iterable[Iterable[Any]]) -> np.ndarray:
+    """Return what each plan, a sequence of actions for `env`, would earn from here, exactly.
+
+    `env` is any stack, Gymnasium or PettingZoo; agents' rewards are averaged. A plan stops where
+    the episode ends. It may be a generator, which then sees the state that its actions lead to.
+    """
+    stack = list(_stack(env))
+    core = stack[-1]
+    if not core.running:
+        raise ResetNeeded("lookahead needs a running episode: call reset()")
+    simulator, returns = core.engine.simulator, []
+    for plan in plans:
+        with nullcontext() if simulator.branch_copies_process else _restored(stack):
+            returns.append(simulator.branch(partial(_earn, env, core, plan)))
+    return np.array(returns, float)
+
+
+def _stack(env: Any) -> Iterator[Any]:
+    while not isinstance(env, SWMMEnv):
+        yield env
+        if (env := getattr(env, "env", None)) is None:
+            raise ConfigError("lookahead takes one SWMMEnv, under any wrappers")
+    yield env
+
+
+def _earn(env: Any, core: SWMMEnv, plan: Iterable[Any]) -> float:
+    total, shown = 0.0, core.render_mode
+    core.render_mode = None if shown == "human" else shown
+    try:
+        for action in plan:
+            _, reward, terminated, truncated, _ = env.step(action)
+            if isinstance(reward, Mapping):
+                reward = fmean(reward.values())
+                terminated, truncated = any(terminated.values()), any(truncated.values())
+            total += reward
+            if terminated or truncated:
+                break
+    finally:
+        core.render_mode = shown
+    return float(total)
+
+
+@contextmanager
+def _restored(stack: list[Any]) -> Iterator[None]:
+    """Bring the wrappers and the env back to where they are. The simulator sees to itself."""
+    *wrappers, core = stack
+    wrappers += [x.inner for x in wrappers if isinstance(getattr(x, "inner", None), GymAdapter)]
+    # The layers are restored in place, so their states go on referring to the same ones.
+    shared: dict[int, Any] = {id(each): each for each in (*wrappers, core, core.engine)}
+    shared |= {id(x.local): x.local for x in wrappers if getattr(x, "local", None)}
+    states = [copy.deepcopy(vars(each), shared) for each in wrappers]
+    go_back = core.bookmark()
+    try:
+        yield
+    finally:
+        go_back()
+        for each, state in zip(wrappers, states):
+            vars(each).update(state)

@@ -1,0 +1,77 @@
+"""The `mpc` baseline. It knows the future rain, so it shows what could be won, not what will be."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.controllers.feedback import Feedback
+from swmm_gym.controllers.lookahead import lookahead
+
+_BLOCK = 1200  # s for which a correction holds; it also plans anew this often
+
+
+class ModelPredictive:
+    """Searches for corrections to a feedback rule, judging each by `lookahead` on the real solver.
+
+    The rule keeps a plan's far end sensible, so that the search can spend itself on the near end.
+    """
+
+    def __init__(
+        self, env: Any, rule: Feedback, horizon_h: float = 8, plans: int = 40, seed: int = 0
+    ) -> None:
+        self._env, self._core, self._rule = env, env.unwrapped, rule
+        self._plans, self._rng = plans, np.random.default_rng(seed)
+        self._block_steps = max(1, round(_BLOCK / self._core.step_seconds))
+        blocks = math.ceil(horizon_h * 3600 / (self._block_steps * self._core.step_seconds))
+        self._corrections = np.zeros((blocks, len(self._core.engine.agents)))
+
+    def __call__(self, observation: np.ndarray) -> np.ndarray:
+        if self._core.steps % self._block_steps == 0:
+            if self._core.steps:
+                self._corrections[:-1] = self._corrections[1:]
+            self._improve()
+        return self._action(self._corrections[0])
+
+    def _action(self, correction: np.ndarray) -> np.ndarray:
+        depths = [self._core.get_observation(agent) for agent in self._core.engine.agents]
+        return self._rule(np.concatenate(depths), correction)
+
+    def _plan(self, corrections: np.ndarray) -> Iterator[np.ndarray]:
+        for correction in corrections.repeat(self._block_steps, axis=0):
+            yield self._action(correction)
+
+    def _value(self, corrections: np.ndarray) -> float:
+        return lookahead(self._env, [self._plan(corrections)])[0]
+
+    def _improve(self) -> None:
+        """Try a move; go further while it helps, and try its opposite if it hurts at once."""
+        best, tried = self._value(self._corrections), 1
+        if best == 0:  # nothing to gain
+            return
+        while tried < self._plans:
+            move, gained = self._move(), False
+            for direction in (move, -move):
+                while tried < self._plans:
+                    candidate = (self._corrections + direction).clip(-2, 2)
+                    value, tried = self._value(candidate), tried + 1
+                    if value <= best:
+                        break
+                    best, self._corrections, gained = value, candidate, True
+                if gained:
+                    break
+
+    def _move(self) -> np.ndarray:
+        """A change, mostly starting now, to one agent or to all, over a window of any length."""
+        rng, (blocks, agents) = self._rng, self._corrections.shape
+        first = min(int(rng.geometric(0.6)) - 1, blocks - 1)
+        length = round(blocks ** rng.random())
+        pattern = (
+            np.eye(agents)[rng.integers(agents)],
+            np.ones(agents),
+            rng.normal(0, 0.7, agents),
+        )
+        move = np.zeros((blocks, agents))
+        move[first : first + length] = pattern[rng.choice(3, p=(0.6, 0.15, 0.25))]
+        return move * rng.choice((-1, 1)) * 0.04 * 15 ** rng.random()

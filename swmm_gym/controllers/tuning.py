@@ -1,0 +1,118 @@
+"""Tuning `static` and `efd` on the train split, with CMA-ES."""
+
+import itertools
+from collections.abc import Callable
+from contextlib import closing
+
+import numpy as np
+from cmaes import CMA
+
+from swmm_gym.controllers.feedback import FULLY_OPEN, Family, Feedback, for_baselines, uniform
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.vector.env import SWMMVectorEnv
+from swmm_gym.vector.rollout import roll_out
+
+POPULATION = 16
+MOST_EPISODES = 2000
+_FAIR_FINAL = 24  # storms; on fewer, a lucky finalist wins
+_LEAST_STORMS = 6  # on which to judge a candidate
+_EFFORT = 4e7  # links times routing steps: about half a minute of one core
+_GAIN_SCALE = np.array([1.0, 2.0, 2.0, 4.0])[:, None]  # how far to search in each row
+
+
+def default_budget(scenario: Scenario) -> int:
+    """Return a number of episodes that is quick for this model, and the same on every machine."""
+    network, config = scenario.model.network, scenario.config
+    seconds = scenario.episodes.longest
+    if config.step_limit:
+        seconds = min(seconds, config.step_limit * config.time_sync.decision_interval)
+    return min(int(_EFFORT / (len(network.links) * seconds / network.routing_step)), MOST_EPISODES)
+
+
+class Tuner:
+    """Spends `budget` episodes on `efd` and a third as many on `static`, from which it starts.
+
+    Without a budget it spends what is quick. `show` is told the share done of each search.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        budget: int | None = None,
+        show: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        self._scenario = for_baselines(scenario, split="train", watch_only=False)
+        self.budget = default_budget(scenario) if budget is None else budget
+        self._show = show
+        self._count = count = scenario.episodes.count("train")
+        # Fresh storms for each generation, so that the parameters fit the climate and not a sample.
+        self._storms = (number % count for number in itertools.count())
+        self._found: dict[Family, np.ndarray] = {}
+
+    def parameters(self, family: Family) -> np.ndarray:
+        if family not in self._found:
+            simpler = self.parameters(family.grows_from) if family.grows_from else None
+            with closing(SWMMVectorEnv(POPULATION, self._scenario)) as self._envs:
+                self._found[family] = self._tune(family, simpler)
+        return self._found[family]
+
+    def affords(self, family: Family) -> bool:
+        """Tell whether the budget allows a fair trial; if not, the baseline stays untuned."""
+        return self._rounds(family) >= min(self._count, _LEAST_STORMS)
+
+    def _rounds(self, family: Family) -> int:
+        """A round plays one storm with every candidate."""
+        return self.budget // POPULATION // family.budget_divisor
+
+    def _tune(self, family: Family, simpler: np.ndarray | None) -> np.ndarray:
+        agents = len(self._envs.envs[0].actions.agents)
+        untuned = uniform(family.untuned, agents)
+        if not self.affords(family):
+            return untuned
+        rounds = self._rounds(family)
+        # Costs are heavy-tailed: ranking on too few storms would tune for the ordinary ones.
+        batch = self._storms_for(round(rounds**0.5 / family.batch_divisor))
+        final_batch = self._storms_for(max(min(rounds // 2, _FAIR_FINAL), rounds // 6))
+        # Equal filling starts from gentle equalizing round the best constants.
+        start = untuned if simpler is None else simpler + uniform((0, 0, 0, 0.5), agents)
+        found = self._search(start, family.free_rows, (rounds - final_batch) // batch, batch)
+
+        sure = [untuned if simpler is None else simpler, untuned, uniform(FULLY_OPEN, agents)]
+        biases = np.linspace(0.1, 0.9, POPULATION - len(sure))
+        even = [uniform((bias, 0, 0, 0), agents) for bias in biases]
+        finalists = [*sure, *reversed(found), *even][:POPULATION]
+        return finalists[int(self._costs(finalists, final_batch).argmin())]
+
+    def _storms_for(self, wanted: int) -> int:
+        return min(max(wanted, _LEAST_STORMS), self._count)
+
+    def _search(
+        self, start: np.ndarray, rows: int, generations: int, storms: int
+    ) -> list[np.ndarray]:
+        """Return the best candidate and the mean of each generation."""
+        agents = start.shape[1]
+
+        def expand(point: np.ndarray) -> np.ndarray:
+            step = np.zeros_like(start)
+            step[:rows] = point[: rows * agents].reshape(rows, agents)
+            step *= _GAIN_SCALE
+            step[0] -= 0.5 * step[1]  # tilt round half full, so that the search can turn freely
+            return start + step
+
+        optimizer = CMA(np.zeros(max(rows * agents, 2)), 0.15, seed=0, population_size=POPULATION)
+        found = []
+        for generation in range(generations):
+            points = [optimizer.ask() for _ in range(POPULATION)]
+            costs = self._costs([expand(point) for point in points], storms)
+            optimizer.tell(list(zip(points, costs)))
+            found += [expand(points[int(costs.argmin())]), expand(optimizer.mean)]
+            self._show((generation + 1) / (generations + 1))
+        return found
+
+    def _costs(self, candidates: list[np.ndarray], storms: int) -> np.ndarray:
+        """Every candidate meets the same storms."""
+        policy = Feedback(self._envs.envs[0].core.engine.agents.values(), np.array(candidates))
+        costs = np.zeros(POPULATION)
+        for storm in itertools.islice(self._storms, storms):
+            costs -= roll_out(self._envs, policy, [storm] * POPULATION).returns
+        return costs

@@ -1,0 +1,47 @@
+"""The flat interface through which the env and our wrappers call each other."""
+
+from typing import Any
+
+import numpy as np
+
+from swmm_gym.env.layouts import ActionLayout, ObservationLayout
+
+Info = dict[str, Any]
+Outcome = tuple[np.ndarray, float, bool, bool, Info]
+
+
+class FlatEnv:
+    """Gymnasium's `reset` and `step`, built on versions that take and give flat values.
+
+    An action is a list with a number for each agent, and an observation is one float32 vector. Only
+    the outermost layer of a stack converts to and from its spaces, so a deeper stack costs little
+    more, and the vector env converts once for all its envs.
+    """
+
+    actions: ActionLayout
+    observations: ObservationLayout
+
+    def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
+        raise NotImplementedError
+
+    def step_flat(self, action: list[float]) -> Outcome:
+        raise NotImplementedError
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Start an episode. `options={"storm": k}` picks the k-th storm of the split."""
+        observation, info = self.reset_flat(seed, options)
+        return self.observations.pack(observation), info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        """Take one step, and return observation, reward, terminated, truncated and info."""
+        flat_action = self.actions.unpack(action)
+        observation, reward, terminated, truncated, info = self.step_flat(flat_action)
+        return self.observations.pack(observation), reward, terminated, truncated, info
+
+    @property
+    def feature_names(self) -> dict[str, list[str]]:
+        """The name of each number in each agent's observation."""
+        return {
+            agent: [column.name for column in columns]
+            for agent, columns in self.observations.columns.items()
+        }

@@ -1,1 +1,0 @@
-"""Judging controllers: baselines, lookahead, indicators and the report."""

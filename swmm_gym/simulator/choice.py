@@ -1,0 +1,24 @@
+"""The way in to the simulators. To add one, implement `Simulator` and return it here."""
+
+from collections.abc import Sequence
+
+from swmm_gym.config import Config
+from swmm_gym.model.model import Model
+from swmm_gym.model.network import Link
+from swmm_gym.simulator.protocol import Simulator
+from swmm_gym.simulator.swmm.loading import load_model
+from swmm_gym.simulator.swmm.simulator import SwmmSimulator
+
+__all__ = ["load_model", "make_simulator", "swmm_only"]
+
+
+def make_simulator(config: Config, model: Model, owned: Sequence[Link]) -> Simulator:
+    """Return the simulator that a config asks for."""
+    return SwmmSimulator(model, owned)
+
+
+def swmm_only(simulator: Simulator, what: str) -> SwmmSimulator:
+    """Return the simulator for `what` only SWMM can do, or say that this one cannot."""
+    if not isinstance(simulator, SwmmSimulator):
+        raise NotImplementedError(f"{what} needs SWMM itself as the simulator")
+    return simulator

@@ -1,0 +1,1 @@
+"""EPA SWMM as a simulator. No other code calls PySWMM or the solver."""

@@ -1,0 +1,107 @@
+"""SWMM behind the `Simulator` protocol."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import pyswmm
+
+from swmm_gym.errors import ModelError
+from swmm_gym.model.episode import Episode
+from swmm_gym.model.model import Model
+from swmm_gym.model.network import Link
+from swmm_gym.model.working_copy import for_episode, working_copy
+from swmm_gym.simulator.protocol import SettingsOverTime
+from swmm_gym.simulator.readings import Quantity, Readings, WatchList
+from swmm_gym.simulator.swmm.accounts import Accounts
+from swmm_gym.simulator.swmm.fork import can_fork, in_child, on_one_thread
+from swmm_gym.simulator.swmm.simulation import Simulation
+from swmm_gym.simulator.swmm.statistics import system_statistics
+from swmm_gym.simulator.swmm.strides import Stepper
+
+T = TypeVar("T")
+
+
+class SwmmSimulator:
+    """Runs a model on a private copy of the solver, which it reopens for each episode."""
+
+    def __init__(self, model: Model, owned: Sequence[Link]) -> None:
+        self._model, self._owned = model, owned
+        self._working_copy = working_copy(model.source, [link.id for link in owned])
+        self._watched = WatchList(owned)
+        self._episode: Episode | None = None
+        self._open: Simulation | None = None
+        # Where a process cannot fork, the way back to an earlier moment is to replay the steps.
+        self._journal: list[tuple[list[float], int]] | None = None
+        self.ended = False
+        self.cut_outs: dict[int, SettingsOverTime] | None = None
+
+    def watch(self, quantity: Quantity) -> int:
+        return self._watched.add(quantity)
+
+    def reset(self, episode: Episode) -> Readings:
+        self.close()
+        model = self._model
+        if episode != self._episode:
+            self._inp = for_episode(self._working_copy, model.source, episode)
+            self._episode = episode
+        self._open = simulation = Simulation(self._inp, model.source)
+        self._accounts = Accounts(simulation, model, self._watched.quantities)
+        link_volumes = self._accounts.link_volumes
+        self._stepper = Stepper(simulation, model, episode, self._owned, link_volumes)
+        if self.cut_outs is not None:
+            self.cut_outs = self._stepper.cut_outs = {}
+        self._journal = None if can_fork() else []
+        self.ended = False
+        return self._accounts.take_readings(0, self._stepper.settings)
+
+    def step(self, settings: list[float], seconds: int) -> Readings:
+        if self._journal is not None:
+            self._journal.append((settings, seconds))
+        stepper = self._stepper
+        stepper.advance(settings, seconds)
+        self.ended = stepper.ended
+        return self._accounts.take_readings(stepper.elapsed, stepper.settings)
+
+    def read(self, quantity: Quantity) -> float:
+        read, factor = self._accounts.connect(quantity)
+        return read() * factor
+
+    def water_balance(self) -> dict[str, dict[str, float]]:
+        return system_statistics(self._simulation, self._model.source.units)
+
+    @property
+    def branch_copies_process(self) -> bool:
+        return self._journal is None
+
+    def branch(self, trial: Callable[[], T]) -> T:
+        if self._journal is None:
+            with self._simulation.file_positions_kept():
+                return in_child(on_one_thread(trial))
+        steps_so_far = self._journal.copy()
+        try:
+            return trial()
+        finally:
+            assert self._episode
+            self.reset(self._episode)
+            for settings, seconds in steps_so_far:
+                self.step(settings, seconds)
+
+    def close(self) -> None:
+        if self._open:
+            simulation, self._open = self._open, None
+            simulation.close()
+            del self._stepper, self._accounts  # their solver may now run another model
+
+    @property
+    def pyswmm(self) -> pyswmm.Simulation:
+        return self._simulation.pyswmm
+
+    def hotstart(self) -> bytes:
+        if self._model.source.corrupts_hotstarts:
+            raise ModelError("SWMM corrupts hotstart files with land uses and several pollutants")
+        return self._simulation.hotstart()
+
+    @property
+    def _simulation(self) -> Simulation:
+        assert self._open, "the engine checks that an episode is running"
+        return self._open

@@ -1,0 +1,1 @@
+"""Playing controllers on storms, and reporting how they did."""

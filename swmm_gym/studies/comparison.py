@@ -1,0 +1,146 @@
+"""An evaluation's episodes, summed up and compared."""
+
+import os
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swmm_gym import __version__
+from swmm_gym.controllers.controller import Controller
+from swmm_gym.controllers.registry import REFERENCE
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.studies.episodes import PlayedEpisode
+from swmm_gym.studies.statistics import mean_with_interval
+from swmm_gym.studies.stored import (
+    INDICATORS,
+    EvaluationFile,
+    Interval,
+    PolicySummary,
+    Verdict,
+)
+from swmm_gym.studies.verdicts import judge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HARMLESS_ERROR, _GROSS_ERROR = 1.0, 5.0  # percent
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The episodes of some policies. All met the same `storms` with the same `seeds`."""
+
+    scenario: Scenario
+    asked: list[str]  # `model` is played as the reference even if it is not among them
+    controllers: dict[str, Controller]
+    played: dict[str, list[PlayedEpisode]]
+    storms: list[int]
+    seeds: list[int]
+    tuning_episodes: int
+
+    def values(self, policy: str, indicator: str) -> np.ndarray:
+        """Return an indicator for each storm."""
+        return np.array([episode.indicators[indicator] for episode in self.played[policy]])
+
+    def interval(self, policy: str, indicator: str) -> Interval:
+        """Like `change`, as an object."""
+        differences = self.values(policy, indicator) - self.values(REFERENCE, indicator)
+        return mean_with_interval(differences)
+
+    def change(self, policy: str, indicator: str) -> dict[str, Any]:
+        """Return the `mean` difference from `model`, paired by storm, with `low` and `high`."""
+        return self.interval(policy, indicator).to_dict()
+
+    def verdicts(self, policy: str) -> dict[str, Verdict]:
+        """Return, by indicator, whether the policy is better than `model`, worse, or neither."""
+        return judge(self.played[policy], self.played[REFERENCE], self.scenario.config)
+
+    def summary(self, policy: str) -> dict[str, Any]:
+        """Return each indicator's mean, `change` and verdict, the worst storm and any doubt."""
+        controller = self.controllers[policy]
+        worst = int(self.values(policy, "return").argmin())
+        summary = {name: float(self.values(policy, name).mean()) for name in INDICATORS} | {
+            "change": {name: self.interval(policy, name) for name in INDICATORS},
+            "verdicts": self.verdicts(policy),
+            "worst_storm": {"storm": self.storms[worst], **self.played[policy][worst].indicators},
+            "continuity_warning": self._continuity_spoils(policy),
+            "description": controller.description,
+            **({} if controller.tuned is None else {"tuned": controller.tuned}),
+            **controller.details(),
+        }
+        return PolicySummary.model_validate(summary).to_dict()
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting the comparison."""
+        config = self.scenario.config
+        notes = [note for name, each in self.controllers.items() for note in each.caveats(name)]
+        if not self.scenario.episodes.test_is_unseen:
+            notes.append(
+                "The model's own rain is the only storm, so whatever was tuned or trained has seen "
+                "it. Set `storms` or `rain_file` for a test on unseen rain."
+            )
+        elif len(self.storms) == self.scenario.episodes.count(config.split):
+            notes.append(f"The {config.split} split holds only {len(self.storms)} storm(s).")
+        if untuned := [n for n, c in self.controllers.items() if c.tuned is False]:
+            notes.append(
+                f"The budget left {', '.join(untuned)} untuned, and so weak: raise --tune."
+            )
+        if any(episode.cut_short for episode in self.played[REFERENCE]):
+            notes.append("max_steps cuts episodes short, so later rain and spills do not count.")
+        if spoiled := [policy for policy in self.played if self._continuity_spoils(policy)]:
+            notes.append(
+                f"The solver's continuity error is large enough to spoil the figures of "
+                f"{', '.join(spoiled)}. The manual's troubleshooting page has remedies."
+            )
+        return notes
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each policy and storm."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows(self.asked))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return all figures as plain data, as `to_json` writes them."""
+        return self._file().to_dict()
+
+    def to_json(self, path: str | os.PathLike[str]) -> None:
+        """Write all figures to a file, which is replaced if it exists."""
+        self._file().write(Path(path))
+
+    def _file(self) -> EvaluationFile:
+        packages = ("pyswmm", "swmm-toolkit", "gymnasium", "numpy")
+        return EvaluationFile.new(
+            policies={policy: self.summary(policy) for policy in self.asked},
+            episodes=self._rows(self.asked),
+            reference=self.summary(REFERENCE) | {"episodes": self._rows([REFERENCE])},
+            caveats=self.caveats,
+            model=self.scenario.config.inp_file.name,
+            split=self.scenario.config.split,
+            storms=self.storms,
+            seeds=self.seeds,
+            tuning_episodes=self.tuning_episodes,
+            versions={"swmm_gym": __version__}
+            | {name: metadata.version(name) for name in packages},
+        )
+
+    def _rows(self, policies: list[str]) -> list[dict[str, Any]]:
+        return [
+            {"policy": policy, "storm": storm, "seed": seed, **episode.indicators}
+            for policy in policies
+            for storm, seed, episode in zip(self.storms, self.seeds, self.played[policy])
+        ]
+
+    def _continuity_spoils(self, policy: str) -> bool:
+        """True if the error is gross, or could account for half of the change in spilled water."""
+        error = np.abs(self.values(policy, "continuity_error")).mean()
+        spilled = sum(
+            self.change(policy, x)["mean"] for x in ("flooding_volume", "overflow_volume")
+        )
+        unaccounted = self.change(policy, "continuity_volume")["mean"]
+        doubtful = error > _HARMLESS_ERROR and abs(unaccounted) > abs(spilled) / 2 > 0
+        return bool(error > _GROSS_ERROR or doubtful)

@@ -1,0 +1,104 @@
+"""Comparing policies on the same storms."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from swmm_gym.config import ConfigSource
+from swmm_gym.controllers.controller import Controller
+from swmm_gym.controllers.registry import BASELINES, REFERENCE, PolicySource, find_controller
+from swmm_gym.controllers.tuning import Tuner
+from swmm_gym.engine.agents import find_agents
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.errors import ConfigError, SolverError
+from swmm_gym.progress import progress_bars
+from swmm_gym.stack import make_stack
+from swmm_gym.studies.episodes import PlayedEpisode, play
+from swmm_gym.studies.results import Results
+from swmm_gym.vector.workers import available_cores
+
+MAX_EPISODES = 100_000
+Job = tuple[Controller, int, int]  # with the storm and the seed
+
+
+def evaluate(
+    config: ConfigSource | Scenario,
+    policies: PolicySource | Iterable[PolicySource] | Mapping[str, PolicySource],
+    episodes: int = 20,
+    *,
+    seed: int = 0,
+    tune: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    **overrides: Any,
+) -> Results:
+    """Play each policy, and `model` as the reference, on the first `episodes` test storms.
+
+    A policy is a baseline's name, a training folder, `module:callable`, or a callable from the
+    configured stack's observation to its action; a mapping gives them names. `tune` is the number
+    of train episodes for tuning `efd` (`static` gets a third): by default, what is quick here.
+    """
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise ConfigError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
+    scenario = Scenario.load(config, **{"split": "test"} | overrides)
+    if scenario.config.watch_only and find_agents(scenario.config, scenario.model.network):
+        scenario = scenario.replace(watch_only=False)  # that is what `model` is for
+    make_stack(scenario).close()  # a wrong config should fail before any tuning
+    named = _named(policies)
+    storms = list(range(min(episodes, scenario.episodes.count(scenario.config.split))))
+    seeds = [seed + storm for storm in storms]
+    # All are found before any is tuned, so that a misspelt name costs no time.
+    wanted: dict[str, PolicySource] = {REFERENCE: REFERENCE} | named
+    controllers = {name: find_controller(policy, scenario) for name, policy in wanted.items()}
+    with progress_bars(progress) as bars:
+        task = bars.add_task("Tuning", total=1, visible=False)
+        tuner = Tuner(scenario, tune, lambda done: bars.update(task, completed=done, visible=True))
+        for controller in controllers.values():
+            controller.tune(tuner)
+        bars.update(task, visible=False)
+        jobs = [(each, *episode) for each in controllers.values() for episode in zip(storms, seeds)]
+        done = dict(bars.track(play_all(jobs, workers), len(jobs), description="Evaluating"))
+    in_order = (done[number] for number in range(len(jobs)))
+    played = {name: [next(in_order) for _ in storms] for name in controllers}
+    any_tuned = any(controller.tuned is not None for controller in controllers.values())
+    budget = tuner.budget if any_tuned else 0
+    return Results(scenario, list(named), controllers, played, storms, seeds, budget)
+
+
+def _named(policies: Any) -> dict[str, PolicySource]:
+    if isinstance(policies, str | Path) or callable(policies):
+        policies = [policies]
+    pairs = policies.items() if isinstance(policies, Mapping) else ((_name(p), p) for p in policies)
+    named: dict[str, PolicySource] = {}
+    for name, policy in pairs:
+        if named.get(name, policy) != policy or (name == REFERENCE and policy != REFERENCE):
+            raise ConfigError(f"two policies are called {name!r}: name them in a dict")
+        named[name] = policy
+    if not named:
+        raise ConfigError(f"give at least one policy, such as {', '.join(BASELINES)}")
+    return named
+
+
+def _name(policy: PolicySource) -> str:
+    return getattr(policy, "__name__", type(policy).__name__) if callable(policy) else str(policy)
+
+
+def play_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, PlayedEpisode]]:
+    """Policies are Python and may hold the GIL, so each core gets a process."""
+    workers = min(workers or available_cores(), len(jobs))
+    if workers == 1:
+        yield from enumerate(play(*job) for job in jobs)
+        return
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(workers, env=one_thread)
+    try:
+        numbers = {pool.submit(play, *job): number for number, job in enumerate(jobs)}
+        for future in as_completed(numbers):
+            yield numbers[future], future.result()
+    except loky.process_executor.TerminatedWorkerError as error:
+        raise SolverError("a worker process was killed, perhaps for want of memory") from error
+    finally:
+        pool.shutdown(kill_workers=True)

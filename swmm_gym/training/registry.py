@@ -1,0 +1,43 @@
+"""The learners that `train` can run, by the name of their back end."""
+
+import pkgutil
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from swmm_gym.errors import ConfigError, unknown
+from swmm_gym.training.learner import Learner
+
+
+class Backend(NamedTuple):
+    learner: Callable[..., Learner] | str  # or its module:name, so that its trainer loads on demand
+    needs: str | None = None  # the package of that trainer
+    takes_address: bool = False
+
+
+BACKENDS = {
+    "sb3": Backend("swmm_gym.training.ppo:PpoLearner", needs="stable_baselines3"),
+    "rllib": Backend("swmm_gym.training.mappo:MappoLearner", needs="ray", takes_address=True),
+}
+
+
+def register_learner(backend: str, learner: Callable[..., Learner]) -> None:
+    """Let `train(..., backend=backend)` run a class that follows the `Learner` protocol."""
+    if BACKENDS.setdefault(backend, Backend(learner)).learner is not learner:
+        raise ConfigError(f"there is a back end called {backend!r} already")
+
+
+def check_backend(name: str, address: str | None) -> None:
+    if name not in BACKENDS:
+        raise ConfigError(unknown("backend", name, BACKENDS))
+    backend = BACKENDS[name]
+    if backend.needs and not find_spec(backend.needs):
+        raise ConfigError(f"the {name} backend needs the extra swmm_gym[{name}]")
+    if address and not backend.takes_address:
+        able = " or ".join(each for each in BACKENDS if BACKENDS[each].takes_address)
+        raise ConfigError(f"an address needs the {able} backend")
+
+
+def learner_class(name: str) -> Callable[..., Learner]:
+    learner = BACKENDS[name].learner
+    return pkgutil.resolve_name(learner) if isinstance(learner, str) else learner
