@@ -14,6 +14,7 @@ from .errors import RainError as RainError
 from .errors import SolverError as SolverError
 from .policy.actor import Actor as Actor
 from .policy.folder import load_policy as load_policy
+from .records.reader import read_rain as read_rain
 from .rllib_env import SWMMMultiAgentEnv as SWMMMultiAgentEnv
 from .rllib_env import make_rllib_env as make_rllib_env
 from .stack import SWMMParallelEnv as SWMMParallelEnv

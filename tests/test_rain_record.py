@@ -1,15 +1,17 @@
-"""Reading rain records."""
+"""Reading rain records into the events of a model's gages."""
 
 import random
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from swmm_gym.config.rain import Events, RainRecord
 from swmm_gym.errors import RainError
-from swmm_gym.records.reader import read_events
+from swmm_gym.storms.recorded import load_rain
 
 START = datetime(2024, 6, 13, 23, 45)
 RAIN = [0, 1.5, 0, 12.25, 3.2, 0]
@@ -45,6 +47,13 @@ def summary(events):
 CLEAN = table()
 
 
+def read_events(path, gages, **options):
+    """Options are the keys of `events`, and the other keys without their `rain_`."""
+    events = {key: options.pop(key) for key in Events.model_fields if key in options}
+    keys = {f"rain_{key}": value for key, value in options.items()}
+    return load_rain(path, RainRecord(**keys, events=events), gages).events
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, gages=("RG1",), **options):
@@ -71,6 +80,7 @@ SAVED = {
     "comments": CLEAN.replace("1.5\n", "1.5\n# cleaned, dried, levelled\n"),
     "total": CLEAN + "Total,16.95\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "padded to a title": "Gage,7,north,side,roof\n" + CLEAN.replace("\n", ",,,\n"),
     "upper case": CLEAN.upper(),
     "unit row": table(header="time,rain\n,mm"),
     "unit twice": table(header="time,RG1 (mm)\n,mm"),
@@ -202,9 +212,11 @@ REFUSED = [
     ("", {}, "no row with a date"),
     (table(header="time,rain"), {}, "row 1: .*no unit.*rain_units"),
     (CLEAN, {"units": "in"}, "row 1: .* is in mm but rain_units says in"),
-    (table(header="time,rain (cm)"), MM, "row 1: .*not plain mm"),
-    (table(header="time,rain\n,cm"), MM, "row 1: .*not plain mm"),
-    (table(header="time,rain 0.1 mm"), {}, "row 1: .*not plain mm"),
+    (table(header="time,rain (cm)"), MM, "row 1: .*is in cm but rain_units says mm"),
+    (table(header="time,rain\n,cm"), MM, "row 1: .*is in cm but rain_units says mm"),
+    (table(header="time,rain (tenths of mm)"), {}, "row 1: .*no unit.*0.1 mm"),
+    (table(header="time,rain 0.1 mm"), {}, "row 1: .*no unit.*0.1 mm"),
+    (table(header="time,rain (mm/day)"), {}, "row 1: .*no unit.*rain_units"),
     (table(header="time,A_mm,B_in", row="{t},{v},0"), {"gages": "AB"}, "in in but .* says mm"),
     (table(header="time,A_mm,C", row="{t},{v},0"), {"gages": "AB"}, "no column for gage 'B'"),
     (table(header="time,RG1_mm,rg1_in", row="{t},{v},0"), {}, "2 columns"),
@@ -223,11 +235,13 @@ REFUSED = [
     (CLEAN.replace("00:05", "25:05"), {}, "row 6: '25:05' is not a time"),
     (CLEAN.replace("00:05", "00:05Z"), {}, "row 6: .*time zone"),
     (CLEAN.replace("2024-06-13 23:45", "x 23:45"), {}, "row 2: 'x' is not a date"),
+    (CLEAN.replace("23:45,0", "23:45e0"), {}, "row 2: .*not a time"),
+    (CLEAN.replace("2024-06-13 23:45", ""), {}, "row 2: '' is not a date"),
     (CLEAN + "9999-06-14 00:15,1\n", {"missing": "dry"}, "row 8: '9999-06-14' is not a date"),
     (CLEAN + "2204-06-14 00:15,1\n", {"missing": "dry"}, "row 8: time jumps"),
     (
-        CLEAN + "2042-06-14 00:15,1\n",
-        {"missing": "dry", "interval": 12, "min_dry_h": 1e6, "gages": ["A", "B"]},
+        CLEAN + "".join(f"{year}-06-14 00:15,1\n" for year in range(2025, 2043)),
+        {"missing": "dry", "interval": 12, "min_dry_h": 8784, "gages": ["A", "B"]},
         "too many to hold",
     ),
     (table(row="{t:%y-%m-%d %H:%M},{v}"), {}, "row 2: .*four-digit years"),
@@ -239,7 +253,7 @@ REFUSED = [
     (DAT.replace("0 10 4", "0 10"), MM, "row 6: too few fields"),
     (DAT.replace("0 10 4", "0 10 4 4"), MM, "row 6: more cells"),
     (DAT.replace("0 10 4", "0 10 -9999"), MM, "row 6: a value is missing"),
-    (DAT + "B 2024 6 14 0 0 1\n", MM, "no station for gage 'RG1'"),
+    (DAT + "B 2024 6 14 0 0 1\n", MM, "station for gage 'RG1'"),
     ("".join(f"A 2024 6 14 0 {m}5 1\n" for m in range(5)), MM, "rain_interval"),
 ]
 
@@ -255,7 +269,7 @@ def test_cache_follows_content_and_arguments(read):
     assert read(CLEAN) is events
     assert not events[0].values.flags.writeable
     assert read(CLEAN.replace("1.5", "2.5"))[0].values[0, 0] == 2.5
-    assert len(read(CLEAN, min_dry_h=0)) == 1
+    assert len(read(CLEAN, min_dry_h=0.1)) == 1
     assert read(CLEAN) is not events
 
 
@@ -326,3 +340,27 @@ def test_numbers_that_cannot_be_the_rain_are_refused(tmp_path, header, cells, ke
     (tmp_path / "rain.csv").write_text("\n".join([f"time,{header}", *rows]))
     with pytest.raises(RainError, match=message):
         read_events(tmp_path / "rain.csv", ["RG1"], **keys)
+
+
+def test_rain_column_maps_gages_by_name_or_in_order(read):
+    text = table([1, 2], "time,North (mm),South (mm)", "{t},{v},7")
+    for column, expected in [
+        ({"a": "South", "B": "North (mm)"}, [7, 1]),
+        (["South", "North"], [7, 1]),
+        ("north", [1, 1]),
+    ]:
+        assert read(text, ["A", "B"], column=column)[0].values[0].tolist() == expected
+    assert read(text, ["North", "South"], column=["South", "North"])[0].values[0, 0] == 1
+    with pytest.raises(RainError, match="for gage 'B'"):
+        read(text, ["A", "B"], column={"A": "South"})
+    with pytest.raises(RainError, match="no gage 'C'"):
+        read(text, ["A"], column={"A": "South", "C": "North"})
+
+
+def test_a_frame_gives_events_and_is_cached_by_its_content():
+    rain = pd.Series(RAIN, pd.date_range(START, periods=len(RAIN), freq="5min"))
+    events = read_events(rain, ["RG1"])
+    assert summary(events) == [EVENT]
+    assert read_events(rain.copy(), ["RG1"]) is events
+    rain.iloc[1] = 4
+    assert read_events(rain, ["RG1"])[0].values[0, 0] == 4

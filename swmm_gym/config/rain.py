@@ -1,8 +1,9 @@
 """Config of the storm generator and of the events in a gauge record."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from swmm_gym.config.base import (
     AnyCase,
@@ -14,6 +15,7 @@ from swmm_gym.config.base import (
     Seconds,
     Settings,
 )
+from swmm_gym.model.storm import RainUnit
 
 
 class Idf(Settings):
@@ -50,11 +52,48 @@ class Events(Settings):
     test_every: Annotated[int, Field(ge=2)] = 5
 
 
+def split_rain_unit(text: str) -> tuple[float, RainUnit]:
+    """Return a unit as a multiple of mm, mm/h, in or in/h, which are the units that SWMM has."""
+    found = re.fullmatch(r"(\d*\.?\d+)? ?(mm|cm|in)(/h)?", text.strip().lower())
+    if not found or float(found[1] or 1) == 0:
+        raise ValueError(
+            f"expected mm, cm, in, mm/h, cm/h, in/h or a multiple such as 0.1 mm, not {text!r:.60}"
+        )
+    multiple, length, rate = float(found[1] or 1), found[2], found[3] or ""
+    if length == "cm":
+        multiple, length = multiple * 10, "mm"
+    return multiple, cast(RainUnit, length + rate)
+
+
+def _rain_unit(text: str) -> str:
+    split_rain_unit(text)
+    return text.strip().lower()
+
+
+def _listed(names: Any) -> Any:
+    return [names] if isinstance(names, str | int) else names
+
+
+Names = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)]
+ColumnOfGage = Annotated[dict[str, str], Field(min_length=1)]
+
+
 class RainRecord(Settings):
     """The keys that say how to read `rain_file`."""
 
-    rain_units: Annotated[Literal["mm/h", "mm", "in/h", "in"], AnyCase] | None = None
+    rain_column: Names | ColumnOfGage | None = None
+    rain_time_column: Names | None = None
+    rain_station: str | None = None
+    rain_units: Annotated[str, AfterValidator(_rain_unit)] | None = None
+    rain_values: Annotated[Literal["interval", "running_total", "tips"], AnyCase] | None = None
+    rain_stamps: Annotated[Literal["start", "end"], AnyCase] | None = None
     rain_day_first: bool | None = None
     rain_missing: Annotated[Literal["error", "skip", "dry"], AnyCase] = "error"
     rain_interval: Seconds | None = None
     events: Events = Field(default_factory=Events)
+
+    @model_validator(mode="after")
+    def _total_looks_back(self) -> Self:
+        if self.rain_values == "running_total" and self.rain_stamps == "start":
+            raise ValueError("rain_stamps: a running total holds the rain before its stamp")
+        return self

@@ -1,1 +1,1 @@
-"""Reading a gauge record, as people really save one, into storms."""
+"""Reading a gauge record, as people really save one."""

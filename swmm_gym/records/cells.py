@@ -1,10 +1,8 @@
 """Splitting a rain record's text into cells, and reading numbers from them."""
 
-import csv
 import io
-import math
 import re
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,82 +10,91 @@ import pandas as pd
 from swmm_gym.errors import RainError
 
 _MISSING_WORDS = {"", "-", "--", "---", "?", "m", "missing", "na", "n/a", "#n/a", "nan", "null"}
-_MISSING_WORDS |= {"none", "n.a.", "<na>", "\\n", "\N{EN DASH}", "\N{EM DASH}"}
+_MISSING_WORDS |= {"none", "n.a.", "<na>", "\\n", "\N{EN DASH}", "\N{EM DASH}", "///", "***"}
 _MISSING_CODES = [-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999]
 _MISSING_CODES += [999.9, 999.99, 9999, 9999.9, 99999]
+_DATE_BEFORE_CLOCK = re.compile(
+    r"(?i)\d{8}[ t_]?(?=\d\d)|.{6,30}?[ t](?=\d\d?[.h]\d\d|\d\d? ?[ap]m|(?<=\dt)\d)"
+)
 TOO_MANY_CELLS = "more cells than the file has columns; remove or quote the extra separator"
 
 
-def row_error(row: int, problem: str) -> RainError:
-    return RainError(f"row {row}: {problem}")
+def shown(*cells: str) -> str:
+    """Quote cells for a message, which must stay short whatever the file holds."""
+    return ", ".join(repr(cell if len(cell) <= 60 else cell[:60] + "...") for cell in cells[:30])
 
 
-def shown(cell: str) -> str:
-    """Quote a cell for a message, which must stay short whatever the file holds."""
-    return repr(cell if len(cell) <= 40 else cell[:40] + "...")
-
-
-def first_lines(text: str) -> list[str]:
-    """Return enough lines to recognise a file's layout by."""
-    return text[:200_000].split("\n")[:500]
-
-
-def read_cells(text: str, first_row: int, separator: str, width: int) -> pd.DataFrame:
-    """Return the non-empty rows from line `first_row` on as text, indexed by line number."""
-    body = "".join(text.split("\n", first_row - 1)[first_row - 1 :])
-    # pandas cuts a cell short at a NUL, and takes surplus cells in its first line for an index.
-    body = "\n" + body.replace("\0", "\N{REPLACEMENT CHARACTER}").rstrip("\n")
-    options: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
-    try:
-        cells = pd.read_csv(
-            io.BytesIO(body.encode()),
-            sep=separator,
-            names=range(width),
-            skipinitialspace=True,
-            **options,
-        )
-    except (pd.errors.ParserError, csv.Error) as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise row_error(first_row + int(found[1]) - 2, TOO_MANY_CELLS) from None
-        if found := re.search(r"string starting at row (\d+)", str(error)):
-            raise row_error(first_row + int(found[1]) - 1, "a quote is never closed") from None
-        raise RainError("cannot be split into rows; save it again as CSV") from None
-
-    rows = np.arange(len(cells)) + first_row - 1
-    if len(cells) <= body.count("\n"):  # quoted cells hold line breaks
-        breaks = np.array(["".join(row).count("\n") for row in cells.to_numpy()], dtype=int)
-        rows += breaks.cumsum() - breaks
-    cells.index = rows
-    empty = cells
-    for column in cells:
-        empty = empty[empty[column].to_numpy() == ""]
-    return cells.drop(empty.index)
-
-
-def holds_numbers(cells: pd.Series) -> bool:
-    return any(math.isfinite(_number(cell)) for cell in cells.unique())
-
-
-def parse_rain(cells: pd.Series) -> np.ndarray:
-    """Return a column's values, with NaN where one is marked as missing."""
-    codes, spellings = pd.factorize(cells.to_numpy())
-    numbers = np.array([_number(each) for each in spellings], dtype=float)
-    numbers[np.isin(numbers, _MISSING_CODES)] = np.nan
-    wrong = (np.isinf(numbers) | (numbers < 0))[codes]
+def refuse(cells: pd.Series, wrong: np.ndarray, problem: str) -> None:
+    """If a cell is wrong, raise an error that quotes it in place of the problem's {}."""
     if wrong.any():
-        at = wrong.argmax()
-        cause = "negative" if numbers[codes[at]] < 0 else "not a number"
-        raise row_error(
-            cells.index[at], f"rain {shown(cells.iloc[at])} is {cause}; correct it or write NA"
-        )
-    return np.abs(numbers)[codes]  # abs turns -0.0 into 0.0
+        cell = shown(str(cells.iloc[wrong.argmax()]).strip())
+        raise RainError(f"row {cells.index[wrong.argmax()]}: {problem.format(cell)}")
 
 
-def _number(cell: str) -> float:
-    """Return NaN for a missing value and infinity for an unreadable one."""
+def read_cells(text: bytes, row: int, sep: str, width: int, stamp: int | None) -> pd.DataFrame:
+    """Return the non-empty rows from line `row` on, by line number. A spelling is stored once."""
+    stream = io.BytesIO(text)
+    stream.seek(sum(len(stream.readline()) for _ in range(row - 1)))
+    options = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
+    types = {at: object if at == stamp else "category" for at in range(width)}
+    try:
+        rows = pd.read_csv(stream, sep=sep, names=[*types], dtype=types, chunksize=10**5, **options)
+        parts = [chunk if stamp is None else _cut_stamps(chunk, stamp) for chunk in rows]
+    except pd.errors.ParserError as error:
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            raise RainError(f"row {row + int(found[1]) - 1}: {TOO_MANY_CELLS}") from None
+        if found := re.search(r"string starting at row (\d+)", str(error)):
+            raise RainError(f"row {row + int(found[1])}: a quote is never closed") from None
+        raise RainError("cannot be split into rows; save it again as CSV") from None
+    union = pd.api.types.union_categoricals
+    cells = pd.DataFrame({name: union([part[name] for part in parts]) for name in parts[0]})
+    cells.index += row
+    for name in cells:  # quoted cells may hold line breaks
+        if any("\n" in each for each in cells[name].cat.categories):
+            cells.index += cells[name].str.count("\n").cumsum().shift(fill_value=0).to_numpy()
+    return cells[(cells != "").any(axis=1)]
+
+
+def _cut_stamps(chunk: pd.DataFrame, column: int) -> pd.DataFrame:
+    """Move the time of day to a column "clock": stamps never repeat, but their halves do."""
+    stamps = chunk[column].tolist()
+    lengths = list(map(date_length, stamps))
+    chunk[column] = pd.Categorical(np.array([x[:n] for x, n in zip(stamps, lengths)], object))
+    chunk["clock"] = pd.Categorical(np.array([x[n:] for x, n in zip(stamps, lengths)], object))
+    return chunk
+
+
+def date_length(stamp: str) -> int:
+    """Return where a timestamp's date ends and its time of day begins."""
+    if (hour := stamp.find(":") - 2) > 0:
+        return hour
+    found = _DATE_BEFORE_CLOCK.match(stamp)
+    return found.end() if found else len(stamp)
+
+
+def convert(cells: pd.Series, function: Callable, dtype: type = float) -> np.ndarray:
+    """Apply a function to a column, once for each spelling."""
+    codes, spellings = pd.factorize(cells, use_na_sentinel=False)
+    return np.array([function(each) for each in spellings], dtype)[codes]
+
+
+def number(cell: object) -> float:
+    """Return zero for a trace, NaN for a missing value and infinity for an unreadable one."""
+    word = str(cell).strip().casefold()
     try:
         # No interval holds 1000 units of rain, so a comma is never a thousands separator.
-        # Unlike pandas' default converter, float() rounds correctly.
-        return math.inf if "_" in cell else float(cell.replace(",", "."))
+        value = np.inf if "_" in word else float(word.replace(",", "."))
     except ValueError:
-        return math.nan if cell.strip().casefold() in _MISSING_WORDS else math.inf
+        is_trace = re.fullmatch(r"t|tr\.?|trace|< ?0[.,]\d+", word)
+        return 0.0 if is_trace else np.nan if word in _MISSING_WORDS else np.inf
+    return np.nan if value in _MISSING_CODES else value
+
+
+def parse_rain(cells: pd.Series, multiple: float) -> np.ndarray:
+    """Return a column's values times `multiple`, with NaN where one is marked as missing."""
+    values = convert(cells, number)
+    values[(values == -1) & (multiple == 0.1)] = 0  # records in tenths write a trace as -1
+    advice = "correct it, write NA, or check rain_column and rain_units"
+    refuse(cells, values < 0, "rain {} is negative; " + advice)
+    refuse(cells, np.isinf(values), "rain {} is not a number; " + advice)
+    return values if multiple == 1 else np.round(values * multiple, 10)

@@ -1,123 +1,85 @@
-"""Telling from a header which columns hold rain, and in which unit."""
+"""Finding columns by name, and the unit that their headers give."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from swmm_gym.config.rain import RainRecord, split_rain_unit
 from swmm_gym.errors import RainError
 from swmm_gym.model.storm import RainUnit
-from swmm_gym.records.cells import holds_numbers, shown
-
-ASK_FOR_UNITS = "set rain_units to mm/h, mm, in/h or in"
+from swmm_gym.records.cells import parse_rain, shown
 
 _UNIT = re.compile(
-    r"""(?:(?P<bracket>[(\[])\s*|(?:^|[\s_,:-])(?:in[\ _])?)
-    (?:(?P<mm>mm|millimet(?:er|re)s?)|in|inch|inches)\.?
+    r"""(?ix) (?:(?P<bracket>[(\[])\s*|(?:^|[\s_,:-])(?:in[\ _])?)
+    (?:(?P<mm>mm|millimet(?:er|re)s?)|(?P<cm>cm)|in|inch|inches)\.?
     (?P<rate>(?:\s*/\s*|[\ _]per[\ _]|[\ _·.]?)(?:h|hr|hour)(?:\^?[-\u2212]1)?\.?)?
-    (?(bracket)\s*[)\]])$""",
-    re.VERBOSE,
+    (?(bracket)\s*[)\]])$"""
 )
-# Headers such as "rain (cm)", "mm/day" and "0.1 mm", which rain_units must not paper over.
-_OTHER_UNIT = re.compile(
-    r"(?<![a-z])([cm]m|inch(es)?|in ?/ ?\w+|0[.,]0*1|1/100?|cumul\w*)(?![a-z])"
-)
-_RAIN = re.compile(r"rain|precip|prcp|intensit|niederschlag|regen|pluie|lluvia|chuva|neerslag")
-_OTHER_QUANTITY = re.compile(r"(?<![a-z])(level|stage|flow|evap\w*|temp|temperature)(?![a-z])")
-_NOT_RAIN = re.compile(
-    r"(?<![a-z])(flags?|quality|qc|qa|status|code|id|index|notes?|comments?|remarks?)(?![a-z])"
-    r"|^(station|site|gage|gauge|record|row)?[ _]?(name|no\.?|nr\.?|number|#)?$"
-)
+_FRACTION = re.compile(r"(?i)tenth|hundredth|1/10|10th|[x*] ?10|\b0[.,]\d")  # of the unit
 
 
 class Column(NamedTuple):
     position: int
     header: str
-    name: str  # the header in lower case, without its unit
-    unit: RainUnit | None
+    name: str  # the header without its unit
+    unit: str | None
+    place: str = ""  # how a message about the header starts
 
 
-def _split_unit(header: str) -> tuple[str, RainUnit | None]:
-    """Return a header's name, in lower case, and the unit that ends it."""
-    header = " ".join(unicodedata.normalize("NFKC", header).casefold().split())
-    found = _UNIT.search(header)
-    if not found:
-        return header, None
-    unit = ("mm" if found["mm"] else "in") + ("/h" if found["rate"] else "")
-    return header[: found.start()].rstrip(" _,:-"), cast(RainUnit, unit)
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def add_unit(header: str, below: str) -> str:
-    """Join a header with the cell below it, if that gives a unit which the header lacks."""
-    unit = _split_unit(below)[1]
-    is_news = unit != _split_unit(header)[1] if unit else _OTHER_UNIT.search(below.casefold())
-    return f"{header} {below}" if is_news else header
+def describe_column(position: int, header: str, rows_below: list[list[str]]) -> Column:
+    """Take a column's unit from the end of its header, or else from a row below that."""
+    for text in [header, *(row[position] for row in rows_below if position < len(row))]:
+        found = _UNIT.search(unicodedata.normalize("NFKC", text))
+        if found and not _FRACTION.search(text[: found.start()]):
+            name = found.string[: found.start()].rstrip(" _,:-") if text is header else header
+            length = "mm" if found["mm"] else "cm" if found["cm"] else "in"
+            return Column(position, header, name, f"{length}/h" if found["rate"] else length)
+    return Column(position, header, header, None)
 
 
-def rain_columns(
-    headers: dict[int, str], cells: pd.DataFrame, gages: Sequence[str]
-) -> list[Column]:
-    """Return the column that feeds each gage."""
-    ids = [gage.casefold() for gage in gages]
-    columns = [
-        Column(position, header, header.casefold(), None)
-        if header.casefold() in ids  # an id such as "North_in" only looks as if it had a unit
-        else Column(position, header, *_split_unit(header))
-        for position, header in headers.items()
-    ]
-    matches = [[column for column in columns if column.name == gage] for gage in ids]
-    for gage, found in zip(gages, matches):
-        if len(found) > 1:
-            raise RainError(f"{len(found)} columns are named after gage {gage!r}; keep one")
-    if all(matches):
-        return [found[0] for found in matches]
-
-    def is_marked(column: Column) -> bool:
-        return column.name in ids or column.unit is not None
-
-    def may_be_rain(column: Column) -> bool:
-        if _RAIN.search(column.name) and not _NOT_RAIN.search(column.name):
-            return True  # even if empty, or another column would take its place
-        return is_marked(column) or holds_numbers(cells[column.position])
-
-    numeric = list(filter(may_be_rain, columns))
-    candidates = [each for each in numeric if is_marked(each) or not _NOT_RAIN.search(each.name)]
-    if not any(headers.values()):
-        candidates = numeric
-    if any(_RAIN.search(each.name) for each in candidates):
-        candidates = [each for each in candidates if is_marked(each) or _RAIN.search(each.name)]
-    if not candidates and len(columns) == 1:
-        candidates = columns
-    if len(candidates) == 1:
-        if candidates[0].name not in ids and _OTHER_UNIT.search(candidates[0].name):
-            header = shown(candidates[0].header)
-            raise RainError(f"column {header} is not plain mm/h, mm, in/h or in; convert it")
-        name = candidates[0].name
-        if name not in ids and _OTHER_QUANTITY.search(name) and not _RAIN.search(name):
-            raise RainError(f"column {shown(candidates[0].header)} is not rain; add one that is")
-        return candidates * len(gages)
-    if not columns:
-        raise RainError("there is no column of rain beside the time; add one")
-    unfed = next(gage for gage, found in zip(gages, matches) if not found)
-    names = ", ".join(shown(each.header) for each in (candidates or columns)[:6])
-    raise RainError(
-        f"no column for gage {unfed!r} among {names}; "
-        "name a column after each gage, or keep one rain column for all"
-    )
+def find_column(name: str, columns: list[Column], key: str) -> Column:
+    found = [each for each in columns if fold(each.header) == fold(name)]
+    found = found or [each for each in columns if fold(each.name) == fold(name)]
+    if len(found) != 1:
+        headers = shown(*(each.header for each in found or columns))
+        raise RainError(f"{len(found)} columns are called {name!r}; set {key} from {headers}")
+    return found[0]
 
 
-def rain_unit(columns: Sequence[Column], units: RainUnit | None) -> RainUnit:
-    """Return the one unit on which the headers and `units` agree."""
-    unit, source = units, "rain_units"
-    for column in columns:
-        header = f"column {shown(column.header)}"
-        if column.unit is None and units is None:
-            raise RainError(f"{header} names no unit; {ASK_FOR_UNITS}")
-        if unit and column.unit and column.unit != unit:
-            raise RainError(f"{header} is in {column.unit} but {source} says {unit}; correct one")
-        if unit is None:
-            unit, source = column.unit, header
-    assert unit is not None
-    return unit
+def named_columns(columns: list[Column], keys: RainRecord, gages: list[str]) -> list[Column]:
+    """Return the columns that `rain_column` names, or else those named after all the gages."""
+    if isinstance(names := keys.rain_column, dict):
+        return [find_column(names[x], columns, "rain_column")._replace(name=x) for x in names]
+    ids = set(map(fold, gages))
+    if not names and not ids <= {fold(x) for each in columns for x in (each.name, each.header)}:
+        return []
+    found = [find_column(name, columns, "rain_column") for name in names or gages]
+    # An id such as "North_in" only looks as if it had a unit.
+    return [x if names or fold(x.name) in ids else Column(*x[:2], x.header, None) for x in found]
+
+
+def read_values(
+    cells: pd.DataFrame, columns: list[Column], units: str | None
+) -> tuple[pd.DataFrame, RainUnit]:
+    """Return the columns' values, and the one unit on which their headers and `units` agree."""
+    unit, source = (units, "rain_units") if units else (columns[0].unit, shown(columns[0].header))
+    for _, header, _, own, place in columns:
+        column = place + shown(header)
+        if not (own or units):
+            choices = "mm, cm, in, mm/h, in/h or a multiple such as 0.1 mm"
+            raise RainError(f"{column} has no unit to be read; set rain_units to {choices}")
+        if own and split_rain_unit(own) != split_rain_unit(str(unit)):
+            raise RainError(f"{column} is in {own} but {source} says {unit}; correct one")
+    multiple, base = split_rain_unit(str(unit))
+    values = np.column_stack([parse_rain(cells[each.position], multiple) for each in columns])
+    names = [each.name or "rain" for each in columns]
+    if len(set(names)) < len(names):
+        raise RainError(f"the columns {shown(*names)} share a name; set rain_column to one of them")
+    return pd.DataFrame(values, cells.index, names), base

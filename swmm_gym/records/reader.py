@@ -1,56 +1,95 @@
-"""Reading the events of a rain record."""
+"""Reading a rain record from a file or from pandas."""
 
-import hashlib
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
 
+import numpy as np
+import pandas as pd
+
+from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
 from swmm_gym.files import decode, read_bytes
-from swmm_gym.model.storm import RainUnit, Storm
+from swmm_gym.records.columns import describe_column, named_columns, read_values
 from swmm_gym.records.csv_file import read_csv
-from swmm_gym.records.dat_file import is_dat, read_dat
-from swmm_gym.records.events import split_events
-from swmm_gym.records.grid import Missing, place_on_grid
-from swmm_gym.records.plausibility import check_plausible
+from swmm_gym.records.dat_file import READING, read_dat
+from swmm_gym.records.grid import Readings, Record, place_on_grid
 
-_CACHED_RECORDS = 2  # one for training and one for evaluation
-_cache: dict[tuple, tuple[Storm, ...]] = {}
+RainSource: TypeAlias = str | Path | pd.DataFrame | pd.Series
+MAX_VALUES = 50_000_000  # 400 MB
 
 
-def read_events(
-    path: Path,
-    gages: Sequence[str],
-    *,
-    units: RainUnit | None = None,
-    day_first: bool | None = None,
-    missing: Missing = "error",
-    interval: int | None = None,
-    min_dry_h: float = 6,
-    min_depth_mm: float = 2,
-) -> tuple[Storm, ...]:
-    """Return the events of a CSV or SWMM rain file in time order, with a column for each gage.
+def read_rain(source: RainSource, **keys: Any) -> pd.DataFrame:
+    """Return a record's depths in mm: a column for each gauge, indexed by each interval's start.
 
-    An event runs from a wet interval to the last wet one before `min_dry_h` dry hours, and counts
-    if its mean depth over the gages reaches `min_depth_mm`. `interval` is in seconds.
-    Callers share the returned events, so their values are read-only.
+    `source` is a file, or a DataFrame or Series of mm indexed by time. `keys` are a config's
+    `rain_*` keys. With `rain_missing="skip"`, what was not measured is NaN.
+
+    >>> total = pd.Series([7.0, 7.5, 9.0], pd.date_range("2024-06-30", periods=3, freq="h"))
+    >>> read_rain(total, rain_values="running_total")["rain"].tolist()
+    [0.5, 1.5]
     """
-    data = read_bytes(path)
-    digest = hashlib.sha256(data).digest()
-    key = (digest, tuple(gages), units, day_first, missing, interval, min_dry_h, min_depth_mm)
-    events = _cache.pop(key, None)
-    if events is None:
-        text = decode(data, path, RainError).replace("\r\n", "\n").replace("\r", "\n")
-        try:
-            if is_dat(text):
-                readings = read_dat(text, gages, units)
-            else:
-                readings = read_csv(text, gages, units, day_first)
-            grid = place_on_grid(readings, interval, missing)
-            events = split_events(grid, min_dry_h, min_depth_mm)
-            check_plausible(readings, events)
-        except RainError as error:
-            raise RainError(f"{path}: {error}") from None
-    _cache[key] = events
-    for stale in list(_cache)[:-_CACHED_RECORDS]:
-        _cache.pop(stale, None)
-    return events
+    settings = RainRecord.of(keys)
+    record = read_record(source, settings, gages=[])
+    starts = pd.RangeIndex(*record.period, record.interval)
+    if len(starts) * record.rain.shape[1] > MAX_VALUES:
+        raise RainError(f"{len(starts):,} intervals are too many to hold; check rain_interval")
+    depths = record.depths.reindex(starts, fill_value=0.0)
+    for start, end in record.gaps:
+        depths.loc[start : end - 1] = np.nan
+    depths.index = pd.DatetimeIndex(starts.to_numpy().view("datetime64[s]"), name="time")
+    return depths.fillna(0.0) if settings.rain_missing == "dry" else depths
+
+
+def read_record(source: RainSource, keys: RainRecord, gages: list[str]) -> Record:
+    """Read a record. If each of `gages` has a column named after it, only those are read."""
+    is_frame = isinstance(source, pd.DataFrame | pd.Series)
+    try:
+        record = place_on_grid((_read_frame if is_frame else _read_file)(source, keys, gages), keys)
+        _check_depths(record, keys.events.min_dry_h)
+    except RainError as error:
+        prefix = "the rain table: " if is_frame else f"{source}: "
+        raise RainError(prefix + str(error).removeprefix(prefix)) from None
+    return record
+
+
+def _read_file(path: Any, keys: RainRecord, gages: list[str]) -> Readings:
+    text = decode(read_bytes(Path(path).expanduser()), path, RainError).encode()
+    text = text.replace(b"\r\n", b"\n")
+    text = text.replace(b"\r", b"\n").replace(b"\0", b"\x7f")  # pandas cuts a cell short at a NUL
+    lines = text[:200_000].decode(errors="ignore").split("\n")[:500]
+    is_dat = not keys.rain_time_column and any(map(READING.fullmatch, lines))
+    return (read_dat if is_dat else read_csv)(text, lines, keys, gages)
+
+
+def _read_frame(source: Any, keys: RainRecord, gages: list[str]) -> Readings:
+    frame = source.to_frame(source.name or "rain") if isinstance(source, pd.Series) else source
+    if not isinstance(frame.index, pd.DatetimeIndex) or frame.index.hasnans or frame.empty:
+        raise RainError("it needs rows, and the time of each as its index; see set_index")
+    if keys.rain_time_column or keys.rain_station or keys.rain_day_first is not None:
+        raise RainError("rain_time_column, rain_station and rain_day_first are only for files")
+    index = frame.index
+    if index.tz:  # as in a file, times keep the first row's offset from UTC
+        index = index.tz_convert(None) + index[0].utcoffset()
+    columns = [describe_column(at, str(label), []) for at, label in enumerate(frame.columns)]
+    columns = named_columns(columns, keys, gages) or columns
+    cells = pd.DataFrame(frame.to_numpy(), index=range(1, len(frame) + 1))
+    rain, unit = read_values(cells, columns, keys.rain_units or columns[0].unit or "mm")
+    return Readings(index.round("s").as_unit("s").asi8, rain, unit)
+
+
+def _check_depths(record: Record, min_dry_h: float) -> None:
+    """Refuse an event that is deeper than any rain ever measured."""
+    starts = record.rain.index.to_series()
+    events = (starts.diff() - record.interval >= min_dry_h * 3600).cumsum()
+    first, last = starts.groupby(events).min(), starts.groupby(events).max()
+    hours = (last + record.interval - first) / 3600
+    depths = record.depths.groupby(events).sum().max(axis=1)
+    for at in depths.index[depths > most_rain_mm(hours)]:
+        raise RainError(
+            f"the event of {pd.Timestamp(first[at], unit='s')} has {depths[at]:,.0f} mm in "
+            f"{hours[at]:.3g} h, which is not rain; check rain_column, rain_units and rain_values"
+        )
+
+
+def most_rain_mm(hours: np.ndarray) -> np.ndarray:
+    return 500 * np.maximum(hours, 4) ** 0.5

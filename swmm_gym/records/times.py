@@ -1,153 +1,94 @@
-"""Reading a rain record's timestamps as seconds since `EPOCH`.
-
-A million rows hold only a few thousand dates and times of day, so each is parsed once.
-"""
+"""Reading times as seconds since 1970. Each spelling of a date or a time of day is parsed once."""
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
 
-from swmm_gym.records.cells import row_error, shown
+from swmm_gym.records.cells import refuse
 
-EPOCH = datetime(1970, 1, 1)
 DAY = 86400  # s
 
-_YEAR_FIRST = ("%Y %m %d", "%Y %b %d")
-_NAMED_MONTH = ("%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
-_DAY_FIRST = ("%d %m %Y", "%d %m %y")
-_MONTH_FIRST = ("%m %d %Y", "%m %d %y")
-_DATE = re.compile(
-    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\ ]+)?
-    (?: (\d{4})(\d\d)(\d\d)
-      | (\d{1,4}|[a-z]{3})(?:(?<=[a-z])[a-z]*|st|nd|rd|th)? [-/.\ 年]+
-        (\d{1,2}|[a-z]{3})(?:(?<=[a-z])[a-z]*|st|nd|rd|th)? (?:[-/.\ 月]+|,\ ) (\d{1,4})[.日]? )""",
-    re.VERBOSE | re.ASCII,
+_UNAMBIGUOUS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
+_DAY_FIRST = ("%d %m %Y", "%d %m %y", *_UNAMBIGUOUS)
+_MONTH_FIRST = ("%m %d %Y", "%m %d %y", *_UNAMBIGUOUS)
+DATE = re.compile(
+    r"""(?aix) \s*'? (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
+    (?: ([12]\d{3})([01]\d)([0-3]\d)
+      | (\d{1,4}|MONTH)[a-z]* [-/.\s年]+ (\d\d?|MONTH)[a-z]* (?:[-/.\s月]+|,\s) (\d{1,4}) )
+    (?:\sat)?[.日t,_\s]*""".replace("MONTH", "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 )
-_CLOCK = re.compile(
-    r"""(?P<hour>\d\d?) (?: [:.h]?(?P<minute>[0-5]\d) (?:[:.]?(?P<second>[0-5]\d(?:[.,]\d+)?))? )?
-    \ ?(?:(?P<half>[ap])\.?\ ?m\.?)?
-    \ ?(?P<zone>(?:z|utc|gmt)?\ ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)""",
-    re.VERBOSE | re.ASCII,
-)
-_WITHOUT_COLON = re.compile(
-    r"(\d{8})[ Tt_]?(\d\d.*)|(.{6,30}?)[ Tt](\d\d?[.h]\d\d.*|\d\d? ?[AaPp][Mm]|(?<=\d[Tt])\d.*)"
+CLOCK = re.compile(
+    r"""(?ix) \s* (?P<hour>\d\d?) (?: [:.h]?(?P<minute>[0-5]\d|(?<=:)\d)
+    (?:[:.]?(?P<second>(?:[0-5]\d|(?<=:)\d)(?:[.,]\d+)?))? )? \s* (?:(?P<half>[ap])\.?\s?m?\.?)? \s*
+    (?P<zone>(?:z|utc|gmt)?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?) \s*"""
 )
 
 
-def is_timestamp(cell: str) -> bool:
-    """Tell whether a cell is shaped like a date, with or without a time of day."""
-    date, clock = _cut(cell)
-    return bool(_date_fields(date)) and (not clock or bool(_CLOCK.fullmatch(_tidy(clock))))
-
-
-def is_clock(cell: str) -> bool:
-    return bool(_CLOCK.fullmatch(_tidy(cell)))
-
-
-def parse_timestamps(stamps: pd.Series, day_first: bool | None) -> np.ndarray:
-    """Parse a column that holds both date and time. A date alone means midnight."""
-    dates, clocks = [], []
-    shared: dict[str, str] = {}  # one string for each spelling saves memory and hashing
-    for stamp in stamps.to_numpy():
-        date, clock = _cut(stamp)
-        dates.append(shared.setdefault(date, date))
-        clocks.append(shared.setdefault(clock, clock or "0:00"))
-    days = parse_dates(pd.Series(dates, stamps.index, dtype=object), day_first)
-    return days + parse_clocks(pd.Series(clocks, stamps.index, dtype=object))
-
-
-def parse_dates(cells: pd.Series, day_first: bool | None) -> np.ndarray:
-    """Return the midnight that starts each date."""
-    codes, spellings = pd.factorize(cells.to_numpy())
-    fields = [_date_fields(each) for each in spellings]
+def parse_dates(fields: list[pd.Series], day_first: bool | None) -> np.ndarray:
+    """Return the midnight that starts each date, which is one field or three."""
+    cells, codes, spellings = _join(fields, "-")
+    matches = [DATE.fullmatch(each) for each in spellings]
+    dates = [" ".join(filter(None, found.groups())) if found else "" for found in matches]
     orders = {True: [_DAY_FIRST], False: [_MONTH_FIRST], None: [_DAY_FIRST, _MONTH_FIRST]}
-    readings = [_midnights(fields, _YEAR_FIRST + each + _NAMED_MONTH) for each in orders[day_first]]
+    readings = [np.array([_midnight(date, each) for date in dates]) for each in orders[day_first]]
     readings.sort(key=lambda reading: np.isnan(reading).sum())
     best, other = readings[0], readings[-1]
-
-    def refuse(wrong: np.ndarray, problem: str) -> None:
-        if wrong.any():
-            at = wrong[codes].argmax()
-            raise row_error(cells.index[at], f"{shown(cells.iloc[at].strip())} {problem}")
-
     order = "" if day_first is None else f" with rain_day_first: {str(day_first).lower()}"
-    refuse(np.isnan(best), f"is not a date{order}; write it like 2024-06-30")
-    if not np.isnan(other).any():
-        refuse(best != other, "can be day/month or month/day; set rain_day_first to true or false")
+    advice = "write it like 2024-06-30, or check rain_time_column"
+    refuse(cells, np.isnan(best)[codes], "{} is not a date" + f"{order}; {advice}")
+    two_ways = (best != other) & ~np.isnan(other).any()
+    refuse(cells, two_ways[codes], "{} is d/m or m/d; set rain_day_first to true or false")
     # Read with the year last, consecutive days written as yy-mm-dd would lie years apart.
-    if np.ptp(_midnights(fields, ("%y %m %d",))) < np.ptp(best):
-        refuse(~np.isnan(best), "may start with the year; write four-digit years")
+    if np.ptp([_midnight(date, ("%y %m %d",)) for date in dates]) < np.ptp(best):
+        refuse(cells, codes >= 0, "{} may start with the year; write four-digit years")
     return best.astype(np.int64)[codes]
 
 
-def parse_clocks(cells: pd.Series) -> np.ndarray:
+def parse_clocks(fields: list[pd.Series]) -> np.ndarray:
     """Return the seconds since midnight, in the time zone of the first row."""
-    codes, spellings = pd.factorize(cells.to_numpy())
-    seconds, offsets = np.array([_clock(each) for each in spellings]).T
-    zoned = ~np.isnan(offsets)
-    for wrong, problem in (
-        (np.isnan(seconds), "is not a time of day; write it like 14:05"),
-        (zoned != zoned[0], "breaks the pattern; give a time zone in every row or in none"),
-    ):
-        if wrong.any():
-            at = wrong[codes].argmax()
-            raise row_error(cells.index[at], f"{shown(cells.iloc[at].strip())} {problem}")
-    return (seconds - np.nan_to_num(offsets - offsets[0])).astype(np.int64)[codes]
+    cells, codes, spellings = _join(fields, ":")
+    # Beside 1405, a 5 is five past midnight, and not five o'clock.
+    digits = max(len(each) if each.isdecimal() else 1 for each in spellings)
+    seconds, offsets = np.array([_clock(each.zfill(digits)) for each in spellings]).T
+    refuse(cells, np.isnan(seconds)[codes], "{} is not a time of day; write it like 14:05")
+    zoned = ~np.isnan(offsets)[codes]
+    refuse(cells, zoned != zoned[0], "{} breaks the pattern; give a time zone in all rows or none")
+    return (seconds - np.nan_to_num(offsets - offsets[codes[0]])).astype(np.int64)[codes]
 
 
-def to_datetime(seconds: int) -> datetime:
-    return EPOCH + timedelta(seconds=int(seconds))
+def _join(fields: list[pd.Series], separator: str) -> tuple[pd.Series, np.ndarray, list[str]]:
+    """Join columns such as year, month and day. Return the cells, and them as codes into a list."""
+    cells = fields[0]
+    if len(fields) > 1:
+        groups = cells.groupby(fields, observed=True)
+        joined = [separator.join(map(str.strip, each)) for each in groups.size().index]
+        cells = groups.ngroup().astype("category").map(joined.__getitem__)
+    codes, spellings = pd.factorize(cells)
+    return cells, codes, [each.strip() for each in spellings]
 
 
-def _cut(stamp: str) -> tuple[str, str]:
-    """Split a timestamp into its date and its time of day."""
-    hour = stamp.find(":") - 2
-    if hour > 0:
-        return stamp[:hour], stamp[hour:]
-    if found := _WITHOUT_COLON.fullmatch(stamp.strip()):
-        return found[1] or found[3], found[2] or found[4]
-    return stamp, ""
-
-
-def _tidy(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def _date_fields(date: str) -> str:
-    """Return a date's three fields with spaces between them, or "" if it is not one."""
-    found = _DATE.fullmatch(_tidy(date[:60]).removesuffix(" at").rstrip("t,_ ").lstrip("'"))
-    return " ".join(filter(None, found.groups())) if found else ""
-
-
-def _midnights(dates: list[str], formats: tuple[str, ...]) -> np.ndarray:
-    """Parse each date with the first format that fits, giving NaN if none does."""
-    seconds = np.full(len(dates), np.nan)
+def _midnight(date: str, formats: tuple[str, ...]) -> float:
+    """Parse a date with the first format that fits, giving NaN if none does."""
     for layout in formats:
-        for at in np.flatnonzero(np.isnan(seconds)):
-            with suppress(ValueError):
-                day = datetime.strptime(dates[at], layout)
-                if 1800 <= day.year < 2500:  # anything else is a typo
-                    seconds[at] = (day - EPOCH).total_seconds()
-    return seconds
+        with suppress(ValueError):
+            day = datetime.strptime(date, layout).replace(tzinfo=UTC)
+            return day.timestamp() if 1800 <= day.year < 2500 else np.nan  # or else a typo
+    return np.nan
 
 
 def _clock(text: str) -> tuple[float, float]:
     """Return the seconds since midnight and the offset from UTC, or NaN for either."""
-    found = _CLOCK.fullmatch(_tidy(text))
-    if not found:
+    found = CLOCK.fullmatch(text.lower())
+    if not found or (found["half"] and int(found["hour"]) > 12):
         return np.nan, np.nan
     hour = int(found["hour"])
     if found["half"]:
-        if hour > 12:
-            return np.nan, np.nan
         hour = hour % 12 + (12 if found["half"] == "p" else 0)
     second = round(float((found["second"] or "0").replace(",", ".")))
     seconds = hour * 3600 + int(found["minute"] or 0) * 60 + second
     offset = int(found["hours"] or 0) * 3600 + int(found["minutes"] or 0) * 60
-    return (
-        seconds if seconds <= DAY else np.nan,
-        (-offset if found["sign"] == "-" else offset) if found["zone"] else np.nan,
-    )
+    offset *= -1 if found["sign"] == "-" else 1
+    return seconds if seconds <= DAY else np.nan, offset if found["zone"] else np.nan

@@ -1,0 +1,308 @@
+"""`read_rain` on records as agencies and loggers write them. Stations and numbers are invented."""
+
+import csv
+import doctest
+import io
+import random
+from datetime import datetime, timedelta
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from swmm_gym import ConfigError, RainError, read_rain
+from swmm_gym.records import reader
+
+FOLDER = Path(__file__).parent / "rain"
+CASES = yaml.safe_load((FOLDER / "cases.yaml").read_text(encoding="utf-8"))
+START = datetime(2024, 6, 13, 18)
+TIPS = [0, 0, 1, 3, 8, 12, 5, 0, 2, 1, *[0] * 20]  # of 0.2 mm, in each hour from START
+MM = [round(0.2 * tips, 1) for tips in TIPS]
+END = {"rain_stamps": "end"}
+TOTAL = {"rain_values": "running_total"}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **keys):
+        (tmp_path / "rain.txt").write_text(text, encoding="utf-8")
+        return read_rain(tmp_path / "rain.txt", **keys)
+
+    return read
+
+
+def wet(frame):
+    """Return the wet intervals of the only gauge."""
+    (_, depths), *others = frame.items()
+    assert not others
+    return {time.to_pydatetime(): round(mm, 6) for time, mm in depths[depths > 0].items()}
+
+
+def hours(header, row):
+    """Write the hours of `TIPS`. In `row`, t is an hour's start and e is its end."""
+    lines = [header]
+    for at, (tips, count) in enumerate(zip(TIPS, accumulate(TIPS))):
+        t = START + timedelta(hours=at)
+        fields = {"t": t, "e": t + timedelta(hours=1), "late": t + timedelta(seconds=at % 7 - 3)}
+        fields |= {"n": at, "hour": t.hour + 1, "hhmm": t.hour * 100, "tips": tips, "count": count}
+        fields |= {"mm": MM[at], "comma": str(MM[at]).replace(".", ","), "tenths": 2 * tips}
+        fields |= {"cm": tips / 50, "sum": round(sum(MM[max(at - 2, 0) : at + 1]), 1)}
+        lines.append(row.format(**fields))
+    return "\n".join([*lines, ""])
+
+
+def minutes(values, header="time,rain (mm)", at=None, start=START):
+    at = at or range(0, 10 * len(values), 10)
+    return "\n".join([header, *(f"{start + timedelta(minutes=m)},{x}" for m, x in zip(at, values))])
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_a_saved_record_is_read_with_its_keys_and_never_misread_without(case):
+    keys, path = case["keys"], FOLDER / case["file"]
+    frame = read_rain(path, **keys)
+    assert sum(wet(frame).values()) == pytest.approx(case["total_mm"], rel=1e-3)
+    miss = abs(min(wet(frame)) - case["first_wet"])
+    assert miss <= timedelta(minutes=case.get("within_minutes", 0))
+    given = {key: keys[key] for key in case.get("unsigned", [])}
+    try:
+        assert wet(read_rain(path, **given)) == wet(frame)
+    except RainError as error:
+        assert any(key in str(error) for key in keys.keys() - given.keys())
+
+
+# A header, a row, and the keys that the file needs.
+LAYOUTS = {
+    "dates in the preamble": (
+        "Stationsnamn;Nummer\nBjörkö;99100\n\nTidsperiod (fr.o.m);Tidsperiod (t.o.m);Höjd\n"
+        "2008-11-01 00:00:00;2024-07-01 00:00:00;12.0\n\nDatum;Tid (UTC);Mängd;Kvalitet;;Utsnitt:",
+        "{t:%Y-%m-%d;%H:%M:%S};{mm};G",
+        {"rain_units": "mm"},
+    ),
+    "hours with a zone": (
+        "REGIAO:;SE\nDATA DE FUNDACAO:;2006-07-25\nData;Hora UTC;PRECIPITAÇÃO (mm);PRESSAO (mB);",
+        "{t:%Y/%m/%d;%H%M} UTC;{comma};921,4;",
+        {},
+    ),
+    "japanese": (
+        "ダウンロードした時刻,2024/07/01 09:00:00\n\n,北山,北山\n年月日時,降水量(mm),品質情報",
+        "{t.year}/{t.month}/{t.day} {t.hour}:00:00,{mm},8",
+        {"rain_column": "降水量"},
+    ),
+    "day before year": (
+        "Giorno;Mese;Anno;Ora;Pioggia (mm)",
+        "{t.day};{t.month};{t.year};{t.hour};{comma}",
+        {"rain_time_column": ["Anno", "Mese", "Giorno", "Ora"]},
+    ),
+    "five parts": (
+        "Vuosi,Kk,Pv,Tunti,Min,Sade [mm]",
+        "{t.year},{t.month},{t.day},{t.hour},0,{mm}",
+        {"rain_time_column": ["Vuosi", "Kk", "Pv", "Tunti", "Min"]},
+    ),
+    "date, hour and minute": (
+        "dag,uur,minuut,neerslag (mm)",
+        "{t:%Y-%m-%d},{t.hour},0,{mm}",
+        {"rain_time_column": ["dag", "uur", "minuut"]},
+    ),
+    "clock without leading zeros": ("Date,HHMM,Rain (mm)", "{t:%m/%d/%Y},{hhmm},{mm}", {}),
+    "hours 1 to 24": ("Date,Hour,Rain (mm)", "{t:%Y-%m-%d},{hour},{mm}", END),
+    "from and to": ("From,To,Rain (mm)", "{t},{e},{mm}", {}),
+    "to and from": ("End time,Start time,Rain (mm)", "{e},{t},{mm}", {}),
+    "a column for the end's hour": ("Date,Hour ending,Rain (mm)", "{t:%Y-%m-%d},{hour},{mm}", {}),
+    "header in two rows": (
+        "\t\tTemp\t\tRain\nDate\tTime\tOut\tRain\tRate",
+        "{t:%m/%d/%y\t%I:%M %p}\t17.2\t{mm}\t{tips}",
+        {"rain_column": "Rain", "rain_units": "mm"},
+    ),
+    "aligned with spaces": (
+        "Station 7\n\nstn   time           rre150h0",
+        "ABC   {t:%Y%m%d%H}   {mm:8}",
+        {"rain_units": "mm"},
+    ),
+    "tenths in the header": ("time,RR (0.1 mm)", "{t},{tenths}", {"rain_units": "0.1 mm"}),
+    "tenths in words": ("time,PRCP tenths of mm", "{t},{tenths}", {"rain_units": "0.1 mm"}),
+    "a row of formats": (
+        "Quando;Pioggia\n[date];[mm]",
+        "{t:%d.%m.%Y %H:%M};{comma}",
+        {},
+    ),
+    "a dated title": ("Exported,2024-07-01\nflag,when,mm", "ok,{t},{mm}", {}),
+    "centimetres": ("time,rain (cm)", "{t},{cm}", {}),
+    "tips in each hour": ("time,tips", "{t},{tips}", {"rain_units": "0.2 mm"}),
+    "a counter": ("time,pulses", "{e},{count}", TOTAL | {"rain_units": "0.2 mm"}),
+    "a drifting clock": ("time,rain (mm)", "{late},{mm}", {"rain_interval": 3600}),
+    "a rolling sum": (
+        "Zeit;N3;Regen gleitend (mm)",
+        "{t:%d.%m.%Y %H:%M};{comma};{sum}",
+        {"rain_column": "N3", "rain_units": "mm"},
+    ),
+    "rain and snow": ("time,P (mm),snow (mm)", "{t},{mm},0", {"rain_column": "P"}),
+    "quantities in rows": (
+        "fecha,variable,valor (mm)",
+        "{t},nivel,310\n{t},lluvia,{mm}",
+        {"rain_station": "lluvia"},
+    ),
+    "stations in turn": (
+        "Messstelle;Zeit;N (mm)",
+        "Aue;{t};{comma}\nBerg;{t:%Y-%m-%d %H}:30;0,1",
+        {"rain_station": "Aue"},
+    ),
+    "numbered stations": (
+        "id,time,rain (mm)",
+        "0071,{t},{mm}\n0072,{t},0",
+        {"rain_station": 71},
+    ),
+    "row numbers that pass for years": ("no,time,rain (mm)", "20{n:02},{t},{mm}", {}),
+}
+
+
+@pytest.mark.parametrize(("header", "row", "keys"), LAYOUTS.values(), ids=LAYOUTS)
+def test_other_layouts_are_read_or_ask_for_their_keys(read, header, row, keys):
+    text = hours(header, row)
+    assert wet(read(text, **keys)) == {
+        START + timedelta(hours=at): mm for at, mm in enumerate(MM) if mm
+    }
+    if keys:
+        with pytest.raises(RainError, match="|".join(keys)):
+            read(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("stations_staggered", "rain_station to one of 'Northfield', 'Quarry'"),
+        ("wunderground", "rain_column from 'precipRate', 'precipTotal'"),
+        ("split_date", "rain_time_column .* 'year', 'month', 'day', 'hour'"),
+        ("interval_change", "rain_interval: 300"),
+    ],
+)
+def test_an_error_offers_the_values_that_fit_the_file(name, choices):
+    with pytest.raises(RainError, match=choices):
+        read_rain(FOLDER / CASES[name]["file"])
+
+
+@pytest.mark.parametrize("name", sorted(set(CASES) - {"knmi_hourly", "usgs_rdb"}))
+def test_resaving_changes_nothing(tmp_path, name):
+    case, rng = CASES[name], random.Random(name)
+    text = (FOLDER / case["file"]).read_text(encoding="utf-8-sig")
+    rows = list(csv.reader(io.StringIO(text), delimiter=";" if ";" in text else ","))
+    expected = read_rain(FOLDER / case["file"], **case["keys"])
+    for _ in range(4):
+        mark, saved = rng.choice(".,"), io.StringIO()
+        titles = rng.choice(
+            [[], [["Pluviomètre à côté de la rivière"], []], [["Saved", "2025-01-31"]]]
+        )
+        quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+        writer = csv.writer(saved, delimiter=rng.choice(",;\t|"), quoting=quoting)
+        writer.writerows(titles)
+        for row in rows:
+            writer.writerow(x if x.strip("-. 0123456789") else x.replace(".", mark) for x in row)
+        encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+        (tmp_path / "rain.csv").write_bytes(saved.getvalue().encode(encoding))
+        assert read_rain(tmp_path / "rain.csv", **case["keys"]).equals(expected)
+
+
+def test_the_frame_has_every_interval_and_a_column_for_each_gauge(read):
+    text = minutes(["1,0", "NA,2", "0,0.5", "0,0"], "time,A (in),B (in)", at=[0, 10, 40, 50])
+    frame = read(text, rain_missing="skip")
+    assert list(frame.columns) == ["A", "B"]
+    assert list(frame.index) == [START + timedelta(minutes=10 * at) for at in range(6)]
+    lost = np.nan
+    np.testing.assert_allclose(
+        frame.T, [[25.4, lost, lost, lost, 0, 0], [0, 50.8, lost, lost, 12.7, 0]]
+    )
+    assert read(text, rain_missing="dry").equals(frame.fillna(0))
+    assert read_rain(frame, rain_missing="skip").equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("totals", "rain"),
+    [
+        ([5, 5.5, 5.3, 5.5, 6], [0.5, 0, 0, 0.5]),  # a dip
+        ([5, 9, 1, 2, 0], [4, 1, 1, 0]),  # resets
+        ([600, 601, 350, 352], [1, np.nan, 2]),  # partly emptied
+        ([600, 601, 0, 601, 603], [1, 0, np.nan, 2]),  # dropped out
+    ],
+)
+def test_falls_of_a_running_total(read, totals, rain):
+    frame = read(minutes(totals), **TOTAL, rain_missing="skip")
+    assert frame.index[0] == START
+    np.testing.assert_allclose(frame["rain"], rain)
+    if np.isnan(rain).any():
+        with pytest.raises(RainError, match=r"total.*rain_missing"):
+            read(minutes(totals), **TOTAL)
+
+
+def test_a_fall_at_midnight_is_a_reset_even_in_heavy_rain(read):
+    text = minutes([0, 6, 4, 5], start=datetime(2024, 6, 13, 23, 45))
+    assert read(text, **TOTAL)["rain"].tolist() == [6, 4, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_daily_counter_gives_back_the_rain_that_it_counted(read, seed):
+    rng = np.random.default_rng(seed)
+    tips = rng.integers(1, 4, (6, 144)) * (rng.random((6, 144)) < 0.1)
+    counts = [0, *tips.cumsum(axis=1).ravel()]
+    text = minutes(np.divide(counts, 2), start=datetime(2024, 6, 13))
+    assert read(text, **TOTAL)["rain"].tolist() == (tips.ravel() / 2).tolist()
+    with pytest.raises(RainError, match="rain_values"):
+        read(text)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tips_are_counted_in_the_interval_in_which_they_fall(read, seed):
+    seconds = np.sort(np.random.default_rng(seed).integers(0, 3600, 200))
+    text = "\n".join(["Tip time", *(str(START + timedelta(seconds=int(x))) for x in seconds)])
+    frame = read(text, rain_values="tips", rain_units="0.5 mm", rain_interval=300)
+    assert frame["tips"].tolist() == (np.bincount(seconds // 300) / 2).tolist()
+    with pytest.raises(RainError, match="rain_values"):
+        read(text)
+
+
+@pytest.mark.parametrize("missing", ["error", "dry"])
+def test_depths_over_a_longer_interval_are_spread(read, missing):
+    text = minutes([0, 3, 6, 0, 1, 2, 0, 0, 0], at=[0, 15, 30, 45, 60, 65, 70, 75, 80])
+    keys = {"rain_interval": 300, "rain_missing": missing}
+    spread = [0, 0, 0, 1, 1, 1, 2, 2, 2, 0, 0, 0]
+    assert read(text, **keys)["rain"].tolist() == [*spread, 1, 2, 0, 0, 0]
+    assert read(text, **keys, **END)["rain"].tolist() == [*spread, 1 / 3, 1 / 3, 1 / 3, 2, 0, 0, 0]
+
+
+def test_a_smooth_design_storm_is_not_taken_for_a_total(read):
+    rain = [*range(20), *range(20, -1, -1)]
+    assert read(minutes(rain))["rain"].tolist() == rain
+
+
+def test_a_frame_keeps_its_first_offset_from_utc():
+    index = pd.date_range("2024-10-27 01:00", periods=4, freq="h", tz="Europe/Paris")
+    frame = read_rain(pd.Series([1, 2, 0, 3], index, name="A"))
+    assert frame["A"].tolist() == [1, 2, 0, 3]
+    assert list(frame.index.hour) == [1, 2, 3, 4]
+
+
+TWO_HOURS = pd.date_range(START, periods=2, freq="h")
+
+
+@pytest.mark.parametrize(
+    ("source", "keys", "error", "message"),
+    [
+        (pd.Series([1, 2]), {}, RainError, "index"),
+        (pd.Series([1, -2], TWO_HOURS), {}, RainError, "row 2: .*negative"),
+        (pd.Series([1, None], TWO_HOURS), {}, RainError, "row 2: .*rain_missing"),
+        (pd.Series([1, 2], TWO_HOURS), {"rain_station": "A"}, RainError, "only for files"),
+        (pd.Series([1, 2], TWO_HOURS), TOTAL | {"rain_units": "mm/h"}, RainError, "a depth"),
+        (pd.Series([900, 200], TWO_HOURS), {}, RainError, "1,100 mm in 2 h"),
+        ("rain.csv", {"rain_colum": "A"}, ConfigError, "nearest: rain_column"),
+        ("rain.csv", {"rain_units": "0 mm"}, ConfigError, "rain_units"),
+        ("rain.csv", TOTAL | {"rain_stamps": "start"}, ConfigError, "rain_stamps"),
+    ],
+)
+def test_wrong_frames_and_keys_are_refused(source, keys, error, message):
+    with pytest.raises(error, match=message):
+        read_rain(source, **keys)
+
+
+def test_the_docstrings_example_runs():
+    assert doctest.testmod(reader) == (0, 2)
