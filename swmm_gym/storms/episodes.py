@@ -128,19 +128,9 @@ def _own_starts(config: Config, model: Model) -> tuple[dict[Split, np.ndarray], 
 
 
 def _split_events(config: Config, model: Model) -> dict[str, list[Storm]]:
-    from swmm_gym.records.reader import read_events  # loads pandas
+    from swmm_gym.storms.recorded import recorded_events  # loads pandas
 
-    assert config.rain_file
-    events = read_events(
-        config.rain_file,
-        [gage.id for gage in model.network.gages],
-        units=config.rain_units,
-        day_first=config.rain_day_first,
-        missing=config.rain_missing,
-        interval=config.rain_interval,
-        min_dry_h=config.events.min_dry_h,
-        min_depth_mm=config.events.min_depth_mm,
-    )
+    events = recorded_events(config, [gage.id for gage in model.network.gages])
     # By position, so that extending the record moves no event from one split to the other.
     splits: dict[str, list[Storm]] = {split: [] for split in _SPLITS}
     for position, event in enumerate(events):
