@@ -23,9 +23,10 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.pictures.style import house_style, png
 from swmm_gym.policy.curves import draw_curves
 from swmm_gym.policy.manifest import Manifest
+from swmm_gym.studies.episodes import Measurements, measurements
 from swmm_gym.studies.evaluation import play_all
 from swmm_gym.studies.statistics import mean_with_interval
-from swmm_gym.studies.verdicts import verdict
+from swmm_gym.studies.verdicts import judge
 
 RUNS = Path("runs/results")
 SCENARIOS = {
@@ -40,7 +41,6 @@ BASE_CASE = {"base case": "V2=0.2366,V3=0.6508,V4=0.3523,V6=0.4303"}
 STORMS, MPC_STORMS, TUNING_EPISODES, SEEDS = 100, 12, 8000, (0, 1, 2)
 LEARNERS = {"PPO": {"steps": 800_000}, "MAPPO": {"steps": 300_000, "backend": "rllib"}}
 BALANCE = {"cost": 0, "final_storage": 0, "continuity_volume": 0, "continuity_error": 1}  # decimals
-Indicators = dict[str, np.ndarray]  # each with a value for each storm
 
 
 def learners(name: str) -> list[str]:
@@ -64,20 +64,21 @@ def on_test_split(name: str) -> tuple[Scenario, Tuner]:
     return scenario, Tuner(scenario, TUNING_EPISODES)
 
 
-def played(name: str, label: str, policy: str, storms: int = STORMS) -> Indicators:
-    def compute() -> list[dict[str, float]]:
+def played(name: str, label: str, policy: str, storms: int = STORMS) -> Measurements:
+    def compute() -> dict[str, list]:
         scenario, tuner = on_test_split(name)
         player = find_controller(policy, scenario)
         player.tune(tuner)
         episodes = dict(play_all([(player, storm, storm) for storm in range(storms)], None))
-        return [episodes[storm].indicators for storm in range(storms)]
+        measured = measurements([episodes[storm] for storm in range(storms)])
+        return {key: values.tolist() for key, values in measured.items()}
 
-    rows = kept(RUNS / name / f"{label}.json", compute)
-    indicators = {key: np.array([row[key] for row in rows]) for key in rows[0]}
-    return indicators | {"cost": -indicators["return"]}
+    stored = kept(RUNS / name / f"{label}.json", compute)
+    measured = {key: np.array(values) for key, values in stored.items()}
+    return measured | {"cost": -measured["return"]}
 
 
-def baselines(name: str) -> dict[str, Indicators]:
+def baselines(name: str) -> dict[str, Measurements]:
     policies = BASELINES | (BASE_CASE if name == "astlingen" else {})
     found = {label: played(name, label, policy) for label, policy in policies.items()}
     return found | {"mpc": played(name, "mpc", "mpc", MPC_STORMS)}
@@ -89,7 +90,7 @@ def timed_training(name: str, folder: Path, learner: str, seed: int) -> dict[str
     return manifest | {"cpu_seconds": time.process_time() - began}
 
 
-def learned(name: str, learner: str) -> tuple[list[Indicators], list[dict[str, Any]]]:
+def learned(name: str, learner: str) -> tuple[list[Measurements], list[dict[str, Any]]]:
     """Return each seed's indicators and manifest."""
     by_seed, manifests = [], []
     for seed in SEEDS:
@@ -100,7 +101,7 @@ def learned(name: str, learner: str) -> tuple[list[Indicators], list[dict[str, A
     return by_seed, manifests
 
 
-def over_seeds(by_seed: list[Indicators]) -> Indicators:
+def over_seeds(by_seed: list[Measurements]) -> Measurements:
     return {key: np.mean([seed[key] for seed in by_seed], axis=0) for key in by_seed[0]}
 
 
@@ -110,15 +111,13 @@ def with_interval(values: np.ndarray, scale: float = 1.0, unit: str = "", sign: 
     return f"{figures.mean:{sign},.{digits}f}{unit} ± {figures.half_width:,.{digits}f}"
 
 
-def comparison(name: str, own: Indicators, baseline: Indicators) -> list[str]:
+def comparison(name: str, own: Measurements, baseline: Measurements) -> list[str]:
     """Return the paired changes in cost, held water and unaccounted water, and the verdict."""
-    changes = {key: mean_with_interval(own[key] - baseline[key]) for key in own}
-    reference = {key: values.mean() for key, values in baseline.items()}
     water = (own[key] - baseline[key] for key in ("final_storage", "continuity_volume"))
     return [
-        with_interval(own["cost"] - baseline["cost"], 100 / reference["cost"], "%", "+"),
+        with_interval(own["cost"] - baseline["cost"], 100 / baseline["cost"].mean(), "%", "+"),
         *(with_interval(change, sign="+z") for change in water),
-        verdict("return", changes, reference, on_test_split(name)[0].config),
+        judge(own, baseline, on_test_split(name)[0].config)["return"],
     ]
 
 

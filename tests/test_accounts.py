@@ -160,6 +160,39 @@ def test_a_second_smaller_flood_counts_too(make, tmp_path, interval):
     assert played.total("flooding_volume") == pytest.approx(sum(peaks), rel=1e-3)
 
 
+def test_a_puddle_that_is_left_does_not_make_the_next_flood_free(make, tmp_path):
+    text = pond("Wave 0 0.08 0.2 0.9 0.4 0 1.3 0 1.6 0.08 4 0.08 4.2 0.7 4.4 0")
+    _, held = trace(tmp_path, text, lambda s: pyswmm.Nodes(s)["Sump"].volume)
+    first, second = np.array_split(held, 2)
+    puddle = first[first.argmax() :].min()
+    assert 0 < puddle < first.max() / 2 < second.max()
+    expected = first.max() + held[len(held) // 3 :].max() - puddle
+    assert play(make(text), 1).total("flooding_volume") == pytest.approx(expected, rel=0.02)
+
+
+def test_water_that_is_pumped_round_in_a_circle_floods_once(make, tmp_path):
+    text = f"""{options("4:00", more="ALLOW_PONDING YES")}
+[JUNCTIONS]
+Sump 0 2 0 0 600
+[STORAGE]
+Basin 5 4 2 FUNCTIONAL 0 0 250
+[OUTFALLS]
+River 7 FREE NO
+[PUMPS]
+Return Sump Basin Lift OFF 2.5 2.1
+[ORIFICES]
+Drain Basin Sump BOTTOM 0 0.65 NO
+[XSECTIONS]
+Drain CIRCULAR 0.3 0 0 0
+[CURVES]
+Lift PUMP2 5 0.5
+"""
+    _, held = trace(tmp_path, text, lambda s: pyswmm.Nodes(s)["Sump"].volume)
+    assert held[held.argmax() :].min() < held.max() / 2
+    flooded = play(make(text, watch_only=True)).total("flooding_volume")
+    assert flooded == pytest.approx(held.max(), rel=1e-3)
+
+
 STREET = f"""{options("2:00")}
 [JUNCTIONS]
 Crest 10 0.5

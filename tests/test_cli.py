@@ -101,3 +101,16 @@ def test_a_mistake_gives_a_short_message(cli, model, tmp_path, arguments, messag
     assert run.returncode == 1
     assert message in run.stderr
     assert len(run.stderr.splitlines()) <= 2
+
+
+def test_rain_shows_a_record_and_evaluate_says_one_line_of_it(cli, model, tmp_path):
+    days = (
+        f"2024-06-{day:02} {hour:02}:00;{day * (hour == 3)}" for day in (3, 4) for hour in range(24)
+    )
+    write(tmp_path, "\n".join(["time;gauge", *days]), "gauge.csv")
+    assert "rain_units" in cli("rain", "gauge.csv").stderr
+    shown = cli("rain", "gauge.csv", "--units", "cm", "--plot", "rain.png")
+    assert "Events:   2 " in shown.stdout
+    assert (tmp_path / "rain.png").read_bytes().startswith(b"\x89PNG")
+    write(tmp_path, f"inp_file: {model.name}\nrain_file: gauge.csv\nrain_units: cm", "c.yaml")
+    assert cli("evaluate", "c.yaml", "--policy", "open").stdout.startswith("Rain: 70.0 mm from")

@@ -1,7 +1,7 @@
 import gymnasium as gym
 import pytest
 
-from swmm_gym import ConfigError, SWMMEnv, load_config, make_env, validate_config
+from swmm_gym import ConfigError, Scenario, SWMMEnv, load_config, make_env, validate_config
 from swmm_gym.config import merge
 from tests.networks import CONFIGS, plain_run, play, tanks, write
 
@@ -73,7 +73,7 @@ def test_defaults_add_no_agents_nodes_or_targets(model):
         ({"normalization": {"obs": {"dept": {"mean": 0, "std": 1}}}}, "nearest: depth"),
         ({"normalization": {"obs": {"depth": {"mean": 0}}}}, "mean and std"),
         ({"sensor_noise": {"volume": 1}}, "no feature 'volume'"),
-        ({"rain_file": "r.csv", "rain_units": "cm"}, "rain_units"),
+        ({"rain_file": "r.csv", "rain_units": "ft"}, "rain_units"),
         ({"rain_file": "r.csv", "rain_missing": "zero"}, "rain_missing"),
         ({"rain_file": "r.csv", "rain_interval": 0}, "rain_interval"),
         ({"rain_file": "r.csv", "events": {"min_dry_h": -1}}, "events.min_dry_h"),
@@ -165,3 +165,20 @@ def test_defaults_may_be_spelled_out_where_they_do_nothing():
         normalized | {"reward_fn": "normalized_flooding"}, {"reward_fn": "flooding_only"}
     )
     validate_config(config)
+
+
+def test_replacing_a_scenarios_keys_reads_no_file_and_checks_them(tmp_path):
+    record = write(tmp_path, "time,rain (mm)\n2024-01-01 00:00,9\n2024-01-01 01:00,3", "r.csv")
+    path = write(tmp_path)
+    scenario = Scenario.load(path, rain_file=record, max_steps=9)
+    keys = {"episode_length": 3, "reward_weights": {"energy": 1}}
+    expected = Scenario.load(path, rain_file=record, **keys).plain_config
+    path.unlink(), record.unlink()
+    changed = scenario.replace(**keys)
+    assert changed.plain_config == expected
+    assert changed.model is scenario.model
+    assert scenario.config.max_steps == 9
+    with pytest.raises(ConfigError, match="max_steps"):
+        scenario.replace(max_steps=-1)
+    with pytest.raises(FileNotFoundError):
+        scenario.replace(solver_options={"ROUTING_STEP": 5})

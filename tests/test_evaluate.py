@@ -12,6 +12,7 @@ from swmm_gym import ConfigError, SolverError, evaluate
 from swmm_gym.controllers.feedback import EQUAL_FILLING
 from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.studies.statistics import student_quantile
 from tests.networks import plain_run, reported, tanks, write
 
 STORMS = {"storms": {"depth_mm": [25, 45], "duration_h": [1, 2], "drain_h": 1}}
@@ -81,6 +82,13 @@ def test_changes_are_paired_with_a_student_interval(model):
     assert summary["actuator_travel"] == pytest.approx(3 * 0.7)
 
 
+@pytest.mark.parametrize(
+    ("degrees", "tabled"), [(1, 12.706205), (2, 4.302653), (19, 2.093024), (99_999, 1.959988)]
+)
+def test_students_quantiles(degrees, tabled):
+    assert student_quantile(degrees) == pytest.approx(tabled, rel=1e-6)
+
+
 def test_a_gross_continuity_error_is_flagged(tmp_path, model):
     assert not evaluate(model, "open", workers=1).summary("open")["continuity_warning"]
     coarse = write(
@@ -130,7 +138,7 @@ def test_tuning_never_sees_the_test_split(model):
     scenario = Scenario.load(model, split="test", **keys)
     Tuner(scenario, 300).parameters(EQUAL_FILLING)
     train, test = (
-        {scenario.episodes.get(split, k).storm.depths.sum() for k in range(100)}
+        {scenario.episodes.get(split, k, 300).storm.depths.sum() for k in range(100)}
         for split in ("train", "test")
     )
     assert len(met) > 5
@@ -201,3 +209,8 @@ def test_what_weakens_a_comparison_is_pointed_out(model):
 
 def test_a_baseline_in_capitals_still_reports_its_tuning(model):
     assert evaluate(model, "EFD", tune=48, workers=1).tuning_episodes == 48
+
+
+def test_a_baseline_has_its_caveats_under_any_name(model):
+    results = evaluate(model, {"best": "MPC", "mpc": "open"}, tune=0, workers=1, max_steps=1)
+    assert [note.split()[0] for note in results.caveats if "future" in note] == ["best"]

@@ -4,6 +4,7 @@ import ast
 import configparser
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,50 +17,74 @@ ROOT = Path(__file__).parent.parent
 # Lowest first. A module may import from its own layer and from those before it.
 LAYERS = [
     ["errors", "files", "progress"],
-    ["config", "configs", "model"],
-    ["engine", "records"],
+    ["stored", "config", "configs", "model"],
+    ["simulator", "records"],
+    ["engine"],
     ["storms", "pictures"],
     ["env"],
     ["wrappers"],
     ["stack", "rllib_env"],
     ["vector", "policy"],
-    ["evaluation"],
-    ["training"],
+    ["controllers"],
+    ["studies", "training"],
     ["cli", "__main__"],
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+SWMM = "swmm_gym.simulator.swmm"
 
 
-def modules():
-    for path in {*ROOT.glob("swmm_gym/*/*.py"), *ROOT.glob("swmm_gym/*.py")}:
-        names = []
+def imports():
+    """Return the names that each module imports, also inside functions and for typing alone."""
+    found = {}
+    paths = {*ROOT.glob("swmm_gym/**/*.py"), *ROOT.glob("swmm_gym/wrappers/*.py")}
+    for path in paths:
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        found[module] = set()
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
-                names += (f"{node.module}.{alias.name}" for alias in node.names)
+                found[module] |= {f"{node.module}.{alias.name}" for alias in node.names}
             elif isinstance(node, ast.Import):
-                names += (alias.name for alias in node.names)
-        yield (
-            path.relative_to(ROOT / "swmm_gym").with_suffix("").parts,
-            [n.split(".") for n in names],
-        )
+                found[module] |= {alias.name for alias in node.names}
+    return found
 
 
-def test_imports_point_down_and_only_the_engine_calls_the_solver():
+def own_imports():
+    """Return the modules of ours that each module imports."""
+    found = imports()
+    return {
+        module: {name if name in found else name.rpartition(".")[0] for name in names} & set(found)
+        for module, names in found.items()
+    }
+
+
+def test_imports_point_down():
     checked = 0
-    for (package, *_), imports in modules():
-        for first, *rest in imports:
-            assert first not in ("pyswmm", "swmm", "ctypes") or package == "engine"
-            if first == "swmm_gym" and package != "__init__" and rest[0] != "__version__":
-                assert HEIGHT[rest[0]] <= HEIGHT[package], f"{package} imports {rest[0]}"
-                checked += 1
-    assert checked > 100
+    for module, imported in own_imports().items():
+        for other in imported - {"swmm_gym"}:
+            assert HEIGHT[other.split(".")[1]] <= HEIGHT[module.split(".")[1]], (module, other)
+            checked += 1
+    assert checked > 300
+
+
+def test_imports_have_no_circle():
+    TopologicalSorter(own_imports()).prepare()
+
+
+def test_only_the_swmm_back_end_calls_the_solver_and_few_modules_know_of_it():
+    outside = {name: each for name, each in imports().items() if not name.startswith(SWMM)}
+    for module, names in outside.items():
+        assert not {name.split(".")[0] for name in names} & {"pyswmm", "swmm", "ctypes"}, module
+    users = [module for module, names in outside.items() if any(SWMM in name for name in names)]
+    assert 1 <= len(users) <= 5
+    assert all(module.startswith("swmm_gym.simulator.") for module in users)
 
 
 def test_setup_lists_every_package():
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    found = {f"swmm_gym.{path.parent.name}" for path in ROOT.glob("swmm_gym/*/__init__.py")}
-    assert set(setup["options"]["packages"].split()) == {"swmm_gym", *found}
+    markers = {*ROOT.glob("swmm_gym/**/__init__.py"), *ROOT.glob("swmm_gym/*/__init__.py")}
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in markers}
+    assert set(setup["options"]["packages"].split()) == found
 
 
 def test_running_an_env_loads_no_heavy_library():
@@ -67,7 +92,7 @@ def test_running_an_env_loads_no_heavy_library():
 import sys, gymnasium as gym, swmm_gym
 gym.make("SWMM/Ponds-v0").reset()
 swmm_gym.SWMMParallelEnv().reset()
-print(*{"torch", "ray", "stable_baselines3", "pandas", "matplotlib", "scipy"} & set(sys.modules))
+print(*{"torch", "ray", "stable_baselines3", "pandas", "matplotlib", "numba"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 

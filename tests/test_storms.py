@@ -185,7 +185,7 @@ def test_random_starts_of_the_two_splits_share_no_time_or_say_so(seed):
     assert train and test and max(train | test) < period
     assert not set(starts["train"]) & set(starts["test"])
     assert not (apart and train & test)
-    assert apart or period < 6 * (steps + 1) * grid
+    assert apart or period < 6 * (steps + 3) * grid
 
 
 @pytest.mark.parametrize(("max_steps", "apart"), [(2, True), (20, False), (None, False)])
@@ -204,10 +204,10 @@ def test_random_starts_on_the_models_own_rain_are_split(make, max_steps, apart):
     ("points", "keys", "hours_of_inflow"),
     [
         ("0:00 0.5 3:00 0.5", {}, 12),
-        ("06/01/2026 0:00 0.5 1:00 0.5 2:00 0.5", {}, 12),
+        ("06/01/2026 0:00 0.5 2:59 0.5", {}, 12),
         ("0:00 0.5 3:00 0.5", {"fixed_start": "2026-05-31 20:00"}, 12),
         ("0:00 0.5 3:00 0.5", {"fixed_start": "2026-07-01 00:00"}, 12),
-        ("0:00 0.5 0:30 0.5 1:00 0.5", {}, 1),  # it stops in the model's own run as well
+        ("0:00 0.5 2:00 0.5", {}, 2),  # it stops in the model's own run as well
     ],
 )
 def test_an_inflow_series_that_a_storm_outlasts_goes_on(make, points, keys, hours_of_inflow):
@@ -216,6 +216,11 @@ def test_an_inflow_series_that_a_storm_outlasts_goes_on(make, points, keys, hour
     play(env, seed=0)
     inflow = env.unwrapped.engine.get_system_stats()["routing"]["external_inflow"]
     assert inflow == pytest.approx(0.5 * 3600 * hours_of_inflow, rel=0.005)
+
+
+def test_a_random_start_goes_by_the_envs_own_step(model):
+    env = SWMMEnv(model, random_start=True, max_steps=100)  # of 10 s each
+    assert len({env.reset(seed=seed) and env.engine.get_current_time() for seed in range(20)}) > 5
 
 
 def test_continuous_control_carries_the_simulation_and_its_wrappers_on(make):

@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from swmm_gym import ConfigError, evaluate, load_policy, train
@@ -110,6 +112,7 @@ def test_a_folder_of_the_first_release_plays_and_resumes_despite_its_idle_keys(t
     stored = json.loads((run / "policy.json").read_text())
     env, policy = load_policy(run)
     assert policy(env.reset()[0]).shape == (1,)
+    assert evaluate(run / "config.yaml", run, workers=1).asked == [str(run)]
     keys = {"agents": {"Gate": {"link_id": "Gate"}}, "max_steps": 2}
     resumed = train(model, run, steps=stored["steps"] + 1, progress=False, **keys)
     assert resumed["curve"][:-1] == stored["curve"]
@@ -122,3 +125,18 @@ def test_train_says_which_baselines_it_left_untuned(tmp_path, model, capsys, mon
     monkeypatch.setattr("swmm_gym.controllers.tuning.MOST_EPISODES", 0)  # as on a large model
     print_training(train(model, tmp_path / "large", **SHORT))
     assert "efd (untuned)" in capsys.readouterr().out
+
+
+def test_a_table_of_rain_is_kept_in_the_folder(model, tmp_path):
+    times = pd.date_range("2024-01-01", periods=100, freq="h")
+    table = pd.Series(np.arange(100) % 24 // 22 * 0.3, times, name="=rain (in)")
+    keys = {"rain_file": table, "rain_units": "in", **SHORT}
+    first = train(model, tmp_path / "run", **keys)
+    assert train(model, tmp_path / "run", **keys)["curve"] == first["curve"]
+    with pytest.raises(ConfigError, match="or rain"):
+        train(model, tmp_path / "run", **keys | {"rain_file": table * 2})
+    env, _ = load_policy(tmp_path / "run")
+    env.reset(options={"storm": 0})
+    storm = env.unwrapped.engine.episode.storm
+    assert storm.depths.ravel() == pytest.approx([7.62, 7.62])
+    assert storm.recorded_at == times[22]

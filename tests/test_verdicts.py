@@ -1,26 +1,28 @@
 """A gain counts only if the storms agree on it, and held or lost water cannot explain it."""
 
+import numpy as np
 import pytest
 
 from swmm_gym import evaluate
 from swmm_gym.config import parse_config
 from swmm_gym.studies.stored import INDICATORS
 from swmm_gym.studies.table import comparison_table, conclusion
-from swmm_gym.studies.verdicts import verdict
-from tests.networks import tanks, write
+from swmm_gym.studies.verdicts import judge
+from tests.networks import POLLUTED, tanks, write
 
 STORMS = {"storms": {"depth_mm": [30, 35], "duration_h": [1, 2], "drain_h": 2}}
-REFERENCE = dict.fromkeys(INDICATORS, 0) | {"return": -3000, "outflow_volume": 99_000}
-REFERENCE |= {"flooding_volume": 1000, "pump_energy": 100}
+REFERENCE = dict.fromkeys(INDICATORS, 0) | {"return": -3000, "flooding_volume": 1000}
+REFERENCE |= {"pump_energy": 100, "pump_energies": [100], "pump_volumes": [10_000]}
+REFERENCE |= {"outfall_loads": [], "outfall_volumes": []}
 
 
-def judged(indicator, half_width=0.01, **means):
-    means = dict.fromkeys(INDICATORS, 0) | {key.rstrip("_"): x for key, x in means.items()}
-    changes = {
-        k: {"mean": x, "low": x - half_width, "high": x + half_width} for k, x in means.items()
-    }
+def judged(indicator, half_width=0.01, **changes):
+    """Judge mean changes on two storms, whose interval is 12.706 times half their difference."""
+    reference = {name: np.array([x, x], float) for name, x in REFERENCE.items()}
+    own = {name: x + changes.get(name, changes.get(f"{name}_", 0)) for name, x in reference.items()}
+    own[indicator] += np.array([-1, 1]) * half_width / 12.706
     config = parse_config({"inp_file": "x.inp", "reward_weights": {"flooding": 3}})
-    return verdict(indicator, changes, REFERENCE, config)
+    return judge(own, reference, config)[indicator]
 
 
 @pytest.mark.parametrize("indicator", ["return", "flooding_volume", "flooding_duration"])
@@ -29,7 +31,7 @@ def judged(indicator, half_width=0.01, **means):
     ("held", "lost", "clear"),
     [
         (0, 0, True),
-        (97, 0, True),
+        (95, 0, True),
         (101, 0, False),
         (0, 101, False),
         (60, 60, False),
@@ -44,8 +46,11 @@ def test_a_change_must_exceed_the_water_that_has_not_come_out(indicator, sign, h
 
 
 def test_energy_that_was_saved_by_leaving_water_unpumped_is_no_gain():
-    assert judged("pump_energy", pump_energy=-1, final_storage=900) == "better"
-    assert judged("pump_energy", pump_energy=-1, final_storage=1100) == "no clear difference"
+    assert judged("pump_energy", pump_energy=-1, pump_energies=-1, final_storage=90) == "better"
+    assert (
+        judged("pump_energy", pump_energy=-1, pump_energies=-1, final_storage=110)
+        == "no clear difference"
+    )
 
 
 def test_an_interval_that_includes_zero_is_no_clear_difference():
@@ -64,6 +69,25 @@ def test_a_policy_that_hoards_is_not_called_better(tmp_path):
     assert f"water held at the end +{held:.0f}" in conclusion(results, "0")
     results.to_html(tmp_path / "report.html")
     assert "0 shows no clear difference" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"pollutants": ["TSS"]},
+        {"flow_limits": {"Gate": 0, "Pump": 0}, "inflow_limits": {"Sea": 0}},
+        {"overflow_outfalls": ["Sea"], "inflow_limits": {"Sea": 0}, "pollutants": ["TSS"]},
+    ],
+)
+def test_hoarding_wins_on_no_indicator_whatever_the_costs(tmp_path, keys):
+    """A large clean flow elsewhere must not dilute the doubt."""
+    clean_stream = f"{POLLUTED}\n[DWF]\nBrook FLOW 5"
+    path = write(tmp_path, tanks(extra=clean_stream).replace("0 0 300", "0 0 30000"))
+    agents = {"Gate": {"link_id": "Gate"}}
+    results = evaluate(path, "0", 6, workers=1, agents=agents, **STORMS, **keys)
+    assert results.change("0", "return")["low"] > 0
+    assert "better" not in results.verdicts("0").values()
 
 
 def test_a_policy_that_sends_water_the_right_way_is_better_but_not_on_one_storm(tmp_path):

@@ -56,6 +56,13 @@ def test_pumps_lift_what_flows_into_their_well_and_no_more(make, keys):
     assert (played.of("Duty")[:, 3] == 1).all()  # the setting that it observes
 
 
+def test_water_in_a_pipe_above_the_wells_level_is_not_counted_on(make):
+    sewer = "[JUNCTIONS]\nInlet 1.5 2\n[CONDUITS]\nSewer Inlet Well 100 0.013 0 1\n"
+    sewer += "[XSECTIONS]\nSewer CIRCULAR 0.6 0 0 0\n[DWF]\nInlet FLOW 0.045\n"
+    text = station(curve="PUMP5 0 0.2 4 0.15 8 0").replace("STEP 2", "STEP 10") + sewer
+    assert play(make(text), 1).total("outflow_volume") == pytest.approx(0.05 * SECONDS, rel=0.02)
+
+
 def test_a_pump_of_the_models_own_counts_against_the_water(make):
     text = station(STORAGE).replace("OFF 1.4 0.4", "ON 0 0")
     played = play(make(text, agents={"Duty": {"link_id": "Duty"}}), 1)

@@ -9,6 +9,7 @@ import pytest
 
 from swmm_gym import SWMMEngine
 from swmm_gym.model.episode import Episode
+from swmm_gym.model.working_copy import working_copy
 from tests.networks import constant, plain_run, play, tanks, write
 
 START = datetime(2026, 6, 1)
@@ -119,7 +120,8 @@ THEN PUMP Pump STATUS = OFF
 
 def test_a_working_copy_can_be_a_model_itself(tmp_path):
     rule = "RULE R\nIF Level >= 0\nTHEN PUMP Pump STATUS = OFF\nPRIORITY 1e18"
-    copy = owning(write(tmp_path, tanks(extra=RULED + rule)), "Pump").inp.text
+    source = owning(write(tmp_path, tanks(extra=RULED + rule)), "Pump").model.source
+    copy = working_copy(source, ["Pump"]).text
     with owning(write(tmp_path, copy + "[TIMESERIES]\nRain 0 1", "copy.inp"), "Pump") as engine:
         engine.apply_action("Pump", 0.5)
         engine.step()
@@ -173,13 +175,13 @@ def test_trimmed_series_equal_whole_ones(tmp_path, kind, form, extra):
     rain = rng.uniform(1, 8, 240) * (rng.random(240) < 0.3)
     rain[[6, 102]] = 5
     points = series(rng, "Own", form, rain.cumsum() % 40 if kind[0] == "C" else rain, 15)
-    ranges = {"Inflow": (0, 0.1), "FlatEnv": (8, 11), "Air": (-5, 9), "Drying": (0, 9)}
+    ranges = {"Inflow": (0, 0.1), "Stage": (8, 11), "Air": (-5, 9), "Drying": (0, 9)}
     for name, (low, high) in (ranges | {"Plan": (0, 1)}).items():
         points += series(rng, name, form, rng.uniform(low, high, 80), int(rng.choice([45, 60])))
     options = f"START_TIME 00:{rng.choice([0, 7, 15]):02}\nEND_TIME 06:00\nDRY_STEP 04:00:00"
     text = tanks(options=options, extra=points + USES + extra)
     text = text.replace("INTENSITY 0:15 1 TIMESERIES Rain", f"{kind} 0:15 1 TIMESERIES Own")
-    text = text.replace("Brook 8 FREE", "Brook 8 TIMESERIES FlatEnv")
+    text = text.replace("Brook 8 FREE", "Brook 8 TIMESERIES Stage")
     path = write(tmp_path, text.replace("70 400 1 0", "70 400 1 0 Pack"))
     with SWMMEngine(path, {"watch_only": True}) as engine:
         ours = []
@@ -193,7 +195,7 @@ def test_trimmed_series_equal_whole_ones(tmp_path, kind, form, extra):
 
 TIMED = {
     "tide": ("Brook", "[CURVES]\nTide TIDAL 1 8.2 7 9.5\nTide 13 8.4 19 9.9 24 8.6"),
-    "undated stage": ("Brook", "FlatEnv 0 8.1 10 9.9\nStage 30:00 8.3 60 9"),
+    "undated stage": ("Brook", "Stage 0 8.1 10 9.9\nStage 30:00 8.3 60 9"),
     "premise": ("Gate", "RULE R\nIF SIMULATION TIME > {}"),
     "named premise": ("Gate", "VARIABLE Clock = SIMULATION TIME\nRULE R\nIF clock > {}"),
     "expression": (
@@ -213,7 +215,7 @@ def test_a_moved_start_keeps_in_step(tmp_path, make, timed, hours):
         moment = f"{hours + 0.53}".removeprefix("0")
         rows = f"[CONTROLS]\n{rows.format(moment)}\n{actions}"
     text = tanks(options="START_TIME 02:00\nEND_DATE 06/03/2026\nROUTING_STEP 30", extra=rows)
-    boundary = {"tide": "TIDAL Tide", "undated stage": "TIMESERIES FlatEnv"}.get(timed, "FREE")
+    boundary = {"tide": "TIDAL Tide", "undated stage": "TIMESERIES Stage"}.get(timed, "FREE")
     text = text.replace("Brook 8 FREE", f"Brook 8 {boundary}")
 
     def reading(simulation):

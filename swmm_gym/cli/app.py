@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swmm_gym.errors import ConfigError, SolverError
+
+if TYPE_CHECKING:
+    from swmm_gym.env.scenario import Scenario
 
 app = typer.Typer(
     help="Any EPA SWMM model as a reinforcement-learning environment.",
@@ -79,7 +82,9 @@ def evaluate(
     _check_output(json, (".json",))
     _check_output(report, (".html", ".htm"))
     policies = policy or ["model", "open", "random", "static", "efd"]
-    results = evaluation.evaluate(config, policies, episodes, seed=seed, tune=tune, split=split)
+    results = evaluation.evaluate(
+        _load(config), policies, episodes, seed=seed, tune=tune, split=split
+    )
     print_comparison(results)
     for path, write in ((json, results.to_json), (report, results.to_html)):
         if path:
@@ -103,7 +108,13 @@ def train(
     from swmm_gym.training import loop
 
     manifest = loop.train(
-        config, out, minutes=minutes, steps=steps, seed=seed, backend=backend, address=address
+        _load(config),
+        out,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        backend=backend,
+        address=address,
     )
     print_training(Manifest.model_validate(manifest))
     print(f"Wrote {out}. Try: swmm-gym evaluate {config} --policy {out} --policy efd")
@@ -123,6 +134,52 @@ def export(
     _check_output(out, ())
     export_storm(config, policy, storm, tune, out)
     print(f"Wrote {out}")
+
+
+@app.command()
+def rain(
+    source: Annotated[str, typer.Argument(help="A rain record, or a config with a rain_file.")],
+    plot: Annotated[Path | None, typer.Option(help="Draw it to this .png file.")] = None,
+    column: Annotated[list[str] | None, typer.Option(help="rain_column. Repeat it.")] = None,
+    time_column: Annotated[list[str] | None, typer.Option(help="rain_time_column.")] = None,
+    station: Annotated[str | None, typer.Option(help="rain_station.")] = None,
+    units: Annotated[str | None, typer.Option(help="rain_units, such as mm or in/h.")] = None,
+    values: Annotated[str | None, typer.Option(help="interval, running_total or tips.")] = None,
+    stamps: Annotated[str | None, typer.Option(help="rain_stamps: start or end.")] = None,
+    interval: Annotated[int | None, typer.Option(help="rain_interval, in seconds.")] = None,
+    missing: Annotated[str | None, typer.Option(help="rain_missing: error, skip or dry.")] = None,
+    day_first: Annotated[bool | None, typer.Option("--day-first/--month-first")] = None,
+) -> None:
+    """Show what is understood of a rain record. Each option sets the key rain_<option>."""
+    from swmm_gym.cli.rain import show_rain
+
+    if plot and plot.suffix.lower() != ".png":
+        raise ConfigError(f"the plot is a PNG file: call it {plot.with_suffix('.png')}")
+    _check_output(plot, (".png",))
+    keys = {
+        "rain_column": column or None,
+        "rain_time_column": time_column or None,
+        "rain_station": station,
+        "rain_units": units,
+        "rain_values": values,
+        "rain_stamps": stamps,
+        "rain_interval": interval,
+        "rain_missing": missing,
+        "rain_day_first": day_first,
+    }
+    show_rain(source, plot, keys)
+
+
+def _load(config: str) -> "Scenario":
+    """Load a scenario, and say what was read of its rain record."""
+    from swmm_gym.env.scenario import Scenario
+
+    scenario = Scenario.load(config)
+    if scenario.config.rain_file:
+        from swmm_gym.storms.summary import summary_line
+
+        print(summary_line(scenario.config, [gage.id for gage in scenario.model.network.gages]))
+    return scenario
 
 
 def _check_output(path: Path | None, replaceable: tuple[str, ...]) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 from swmm_gym.cli.terminal import print_table
 from swmm_gym.config.loading import bundled_names, merge, parse_config
 from swmm_gym.config.rain import RainRecord
-from swmm_gym.engine.survey import load_model
 from swmm_gym.errors import ConfigError, RainError
 from swmm_gym.model.storm import Storm
 from swmm_gym.records.grid import Record
 from swmm_gym.records.reader import read_record
+from swmm_gym.simulator.choice import load_model
 from swmm_gym.storms import summary
 from swmm_gym.storms.recorded import cut_events, load_rain, to_datetime, unmeasured
 
@@ -34,7 +34,7 @@ def show_rain(source: str, plot: Path | None, keys: dict[str, Any]) -> None:
             raise ConfigError(
                 f"{source} has no rain_file; name a rain record, or a config with one"
             )
-        gages = [gage.id for gage in load_model(config).network.gages]
+        gages = [gage.id for gage in load_model(config, own_rain=False).network.gages]
         record, columns, events = load_rain(config.rain_file, config, gages)
     else:
         settings = RainRecord.of(keys)

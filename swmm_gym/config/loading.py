@@ -47,7 +47,7 @@ def load_config(
 def plain_dict(config: Config, merge_defaults: bool = True) -> dict[str, Any]:
     """Return the keys that are set, with paths as text."""
     plain = _plain(config)
-    plain |= {key: str(plain[key]) for key in PATH_KEYS if key in plain}
+    plain |= {key: str(plain[key]) for key in PATH_KEYS if isinstance(plain.get(key), Path)}
     if merge_defaults:
         plain = {key: getattr(config, key) for key in DEFAULTS} | plain
         plain["time_sync"] = config.time_sync.model_dump(exclude_none=True)
@@ -57,7 +57,7 @@ def plain_dict(config: Config, merge_defaults: bool = True) -> dict[str, Any]:
 def merge(source: ConfigSource, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Return the config at `source` with whole keys replaced by `overrides`."""
     overrides = _resolve_paths(overrides, Path.cwd())
-    turned_on = (key for key in DISPLACES if overrides.get(key) not in (None, False))
+    turned_on = (key for key in DISPLACES if _is_on(overrides.get(key)))
     displaced = {old for key in turned_on for old in DISPLACES[key]}
     if overrides.get("reward_fn") in UNWEIGHTED:
         displaced |= WEIGHT_KEYS
@@ -79,6 +79,11 @@ def parse_config(source: ConfigSource) -> Config:
 
 def bundled_names() -> list[str]:
     return sorted(path.stem for path in _bundled_folder().glob("*.yaml"))
+
+
+def _is_on(value: Any) -> bool:
+    """A table of rain cannot be compared with anything, and `{}` is on."""
+    return value is not None and not (isinstance(value, int) and not value)
 
 
 def _plain(value: Any) -> Any:

@@ -1,9 +1,12 @@
 """Config of the storm generator and of the events in a gauge record."""
 
+import os
 import re
+import sys
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from swmm_gym.config.base import (
     AnyCase,
@@ -76,6 +79,33 @@ def _listed(names: Any) -> Any:
 
 Names = Annotated[list[str], Field(min_length=1), BeforeValidator(_listed)]
 ColumnOfGage = Annotated[dict[str, str], Field(min_length=1)]
+
+
+class RainTable:
+    """A pandas DataFrame or Series as `rain_file`: a snapshot, which copies of a config share."""
+
+    def __init__(self, table: Any) -> None:
+        self.table = table.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __str__(self) -> str:
+        return "the rain table"
+
+
+def _file_or_table(given: Any) -> Any:
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    pandas = sys.modules.get("pandas")  # whoever has a table has loaded it
+    if pandas and isinstance(given, pandas.DataFrame | pandas.Series):
+        return RainTable(given)
+    if not isinstance(given, RainTable):
+        raise ValueError(f"expected a path, a DataFrame or a Series, not {given!r:.60}")
+    return given
+
+
+RainFile = Annotated[Path | RainTable, PlainValidator(_file_or_table)]
 
 
 class RainRecord(Settings):

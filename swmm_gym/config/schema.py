@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from swmm_gym.config.base import AnyCase, Fraction, NonNegative, Positive, Range, Seconds, Settings
-from swmm_gym.config.rain import RainRecord, Storms
+from swmm_gym.config.rain import RainFile, RainRecord, Storms
 from swmm_gym.config.wrapping import ActionSpace, Forecast, Normalization, Safety, Stuck
 from swmm_gym.errors import unknown
 
@@ -140,7 +140,7 @@ class Config(RainRecord):
     # Rain
     split: Annotated[Split, AnyCase] = "train"
     storms: Storms | None = None
-    rain_file: Path | None = None
+    rain_file: RainFile | None = None
     # Wrappers
     stuck_actuators: Stuck | None = None
     rate_limit: Positive | dict[str, Positive] | None = None

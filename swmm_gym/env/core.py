@@ -122,6 +122,7 @@ class SWMMEnv(FlatEnv, gym.Env):
 
     def set_step_seconds(self, seconds: int) -> None:
         """Set the length of a step, also where a user's reward may look it up."""
+        self.scenario.episodes.check_step(seconds)
         self.step_seconds: int = seconds
         self.engine.decision_interval = self.config["time_sync"]["decision_interval"] = seconds
 
@@ -253,7 +254,8 @@ class SWMMEnv(FlatEnv, gym.Env):
         number = self._entropy % count if storm is None else storm
         # A record has few storms, so in training each meets ever new starts and levels.
         varied = storm is None and self.split == "train" and count < UNLIMITED
-        self.engine.reset(episodes.get(self.split, number, self._entropy if varied else 0))
+        variant = self._entropy if varied else 0
+        self.engine.reset(episodes.get(self.split, number, self.step_seconds, variant))
         for _ in range(self.scenario.config.warmup_steps):
             self.engine.step()
             if self.engine.ended:

@@ -22,7 +22,7 @@ class IdleKey(NamedTuple):
 
 
 def idle_keys(config: Config, model: Model) -> list[IdleKey]:
-    return [*_in_reward(config, model), *_in_control(config, model), *_in_options(config)]
+    return [*_in_reward(config, model), *_in_control(config, model), *_in_episodes(config, model)]
 
 
 def without_idle_keys(plain: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +68,11 @@ def _in_control(config: Config, model: Model) -> Iterator[IdleKey]:
             yield IdleKey(("observations", kind), f"the model has no {kind}")
 
 
-def _in_options(config: Config) -> Iterator[IdleKey]:
+def _in_episodes(config: Config, model: Model) -> Iterator[IdleKey]:
+    if config.random_start and (storms := config.storms) and model.source.has_other_series:
+        shortest = (storms.lead_h[0] + storms.duration_h[0] + storms.drain_h) * 3600
+        if shortest >= model.own_episode.seconds:
+            yield IdleKey(("random_start",), "every storm fills the period of the model's series")
     for option in config.solver_options:
         if option.upper() in ("END_DATE", "END_TIME") and config.storms and not config.random_start:
             yield IdleKey(("solver_options", option), "each storm ends after storms.drain_h")

@@ -1,13 +1,15 @@
 """Everything that an env reads from disk."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
-from swmm_gym.config import Config, ConfigSource, merge, parse_config
-from swmm_gym.config.loading import plain_dict, replace_keys
+from swmm_gym.config import Config, ConfigSource, load_config, merge, parse_config
+from swmm_gym.config.loading import PATH_KEYS, plain_dict, replace_keys
 from swmm_gym.config.schema import RECORD_KEYS
-from swmm_gym.env.idle_keys import idle_keys
+from swmm_gym.env.idle_keys import idle_keys, without_idle_keys
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.model import Model
 from swmm_gym.simulator.choice import load_model
@@ -34,6 +36,8 @@ class Scenario:
         """Read a config and the files that it names. Keywords override its keys."""
         if isinstance(source, Scenario):
             return source.replace(**overrides)
+        if isinstance(source, str | os.PathLike) and _is_of_a_training(Path(source)):
+            source = _as_trained(source, overrides)
         keys = merge("pump_station" if source is None else source, overrides)
         config = parse_config(keys)
         model = load_model(config, config.has_own_rain)
@@ -67,3 +71,12 @@ def _model_keys(config: Config) -> tuple[object, ...]:
     """Return all that decides how the model is read."""
     files = config.inp_file, config.hotstart_file, config.encoding, config.has_own_rain
     return *files, config.solver_options, config.time_sync.swmm_step
+
+
+def _is_of_a_training(path: Path) -> bool:
+    return path.name == "config.yaml" and path.with_name("policy.json").is_file()
+
+
+def _as_trained(path: ConfigSource, overrides: dict[str, Any]) -> dict[str, Any]:
+    files = {key: overrides[key] for key in (*PATH_KEYS, "encoding") if key in overrides}
+    return without_idle_keys(load_config(merge(path, files)))

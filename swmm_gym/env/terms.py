@@ -51,13 +51,8 @@ class Terms:
 
     def pollutant_load(self) -> Term:
         """kg through the overflow outfalls, or through all outfalls if none are chosen."""
-        everywhere = [node for node in self._network.nodes if node.kind == "outfall"]
-        outfalls = overflow_outfalls(self._config, self._network) or everywhere
-        loads = []
-        for name, weight in self._config.pollutants.items():
-            pollutant = self._network.pollutants.find(name, "pollutants")
-            loads += [(Quantity("outfall_load", node, pollutant), weight) for node in outfalls]
-        return self._increase(loads)
+        loads = outfall_loads(self._config, self._network)
+        return self._increase(load for at_outfall in loads.values() for load in at_outfall)
 
     def level_deviation(self) -> Term:
         """Metre-hours between depths and their targets."""
@@ -121,3 +116,16 @@ def overflow_outfalls(config: Config, network: Network) -> dict[Node, float]:
         if node.kind != "outfall":
             raise ConfigError(f"overflow_outfalls: {node.id!r} is a {node.kind}, not an outfall")
     return outfalls
+
+
+def outfall_loads(config: Config, network: Network) -> dict[Node, list[tuple[Quantity, float]]]:
+    """Return the loads that count at each outfall, with their weights."""
+    find = network.pollutants.find
+    weights = {find(name, "pollutants"): weight for name, weight in config.pollutants.items()}
+    everywhere = [node for node in network.nodes if node.kind == "outfall"]
+    outfalls = overflow_outfalls(config, network) or everywhere
+    return {
+        node: [(Quantity("outfall_load", node, each), weights[each]) for each in weights]
+        for node in outfalls
+        if weights
+    }

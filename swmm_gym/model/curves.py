@@ -22,6 +22,6 @@ def read_curves(inp: Inp) -> dict[bytes, Curve]:
         words.setdefault(fold(row.words[0]), []).extend(row.words[1:])
     curves = {}
     for name, (kind, *numbers) in words.items():
-        x, y = np.array(numbers, float).reshape(-1, 2).T
+        x, y = np.array([number or 0 for number in numbers], float).reshape(-1, 2).T
         curves[name] = Curve(kind.upper(), x, y)
     return curves

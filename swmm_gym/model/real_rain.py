@@ -17,9 +17,9 @@ _HUNDREDTH_INCH = MM_PER_INCH / 100
 _VALUES_BEYOND_CHANCE = 3
 
 
-def is_beyond_any_rain(depth_mm: float, hours: float) -> bool:
-    """Tell whether an event is deeper than any that has been measured."""
-    return depth_mm > 500 * max(hours, 4) ** 0.5
+def most_rain_mm(hours: np.ndarray | float) -> np.ndarray:
+    """Return a depth above that of any event of this length that has been measured."""
+    return 500 * np.maximum(hours, 4) ** 0.5
 
 
 def check_gage_files(source: Source, interface: bytes) -> None:
@@ -42,7 +42,7 @@ def check_gage_files(source: Source, interface: bytes) -> None:
         breaks = np.flatnonzero(np.diff(seconds) - interval >= _DRY_BETWEEN_EVENTS) + 1
         for times, inches in zip(np.split(seconds, breaks), np.split(wet["inches"], breaks)):
             depth = float(inches.sum()) * MM_PER_INCH
-            if depth and is_beyond_any_rain(depth, hours := (np.ptp(times) + interval) / 3600):
+            if depth and depth > most_rain_mm(hours := (np.ptp(times) + interval) / 3600):
                 raise RainError(
                     f"{where}: the event of {DAY_ZERO + timedelta(seconds=times[0])} has "
                     f"{depth:,.0f} mm in {hours:.3g} h, which is not rain; check its unit, "

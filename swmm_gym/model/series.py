@@ -17,6 +17,7 @@ from swmm_gym.model.clock import (
 )
 from swmm_gym.model.inp import Row, is_misread
 
+_NEARLY = 60  # s; a series often ends at 23:59 for a period that ends at midnight
 _MARGIN = 2  # points kept on each side: one to interpolate from, one for cumulative rain
 
 
@@ -67,10 +68,10 @@ class Series:
         """
         if len(self.times) < 2 or np.isnan(self.times).any():
             return self
-        series, (first, second), (before_last, last) = self, self.times[:2], self.times[-2:]
-        if begin < min(first, 0) and first < second - first:
+        series, first, last = self, self.times[0], self.times[-1]
+        if begin < first <= 0:
             series = series._with_point(0, begin - 1)
-        if end > max(last, period) and last + (last - before_last) >= period:
+        if end > max(last, period) and last >= period - _NEARLY:
             series = series._with_point(len(series.times), end + 1)
         return series
 

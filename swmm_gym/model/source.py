@@ -42,6 +42,11 @@ class Source:
         has_buildup = self.inp.rows("LANDUSES") and self.inp.rows("SUBCATCHMENTS")
         return bool(has_buildup) and len(self.inp.rows("POLLUTANTS")) > 1
 
+    @property
+    def has_other_series(self) -> bool:
+        """Whether any time series is not rain."""
+        return bool(set(self.series) - {fold(row.word(5)) for row in self.inp.rows("RAINGAGES")})
+
     def is_current(self) -> bool:
         """Tell whether the files on disk still hold what was read."""
         return all(

@@ -11,9 +11,9 @@ import numpy as np
 import yaml
 from filelock import FileLock, Timeout
 
-from swmm_gym.config.loading import PATH_KEYS, load_config, merge
+from swmm_gym.config.loading import PATH_KEYS
+from swmm_gym.config.rain import RainTable
 from swmm_gym.config.yaml_file import read_yaml
-from swmm_gym.env.idle_keys import without_idle_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.files import PARTIAL_FILES, read_bytes, write_atomically
@@ -80,9 +80,6 @@ class TrainingFolder:
     def has_config(self) -> bool:
         return (self.path / "config.yaml").is_file()
 
-    def stored_config(self, **overrides: Any) -> dict[str, Any]:
-        return load_config(merge(self.path / "config.yaml", overrides))
-
     def manifest(self) -> Manifest:
         if not self.started:
             raise ConfigError(f"{self.path} holds no trained policy: it has no policy.json")
@@ -121,6 +118,11 @@ class TrainingFolder:
     def save_config(self, scenario: Scenario) -> None:
         # A reward that is a Python object cannot be stored.
         plain = {key: value for key, value in scenario.plain_config.items() if not callable(value)}
+        if isinstance(scenario.config.rain_file, RainTable):
+            from swmm_gym.storms.recorded import save_table  # loads pandas
+
+            gages = [gage.id for gage in scenario.model.network.gages]
+            plain |= save_table(scenario.config, gages, self.path / "rain.csv")
         plain |= {key: str(Path(plain[key]).resolve()) for key in PATH_KEYS if key in plain}
         plain["saved_in"] = str(self.path.resolve())  # so that files are found if all move together
         text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
@@ -144,8 +146,5 @@ def load_policy(
     folder = TrainingFolder(path)
     actor = folder.actor()
     render_mode = overrides.pop("render_mode", None)
-    if config is None:
-        files = {key: overrides[key] for key in (*PATH_KEYS, "encoding") if key in overrides}
-        config = without_idle_keys(folder.stored_config(**files))
-    scenario = Scenario.load(config, **overrides)
+    scenario = Scenario.load(folder.path / "config.yaml" if config is None else config, **overrides)
     return make_stack(folder.fitted_to(scenario), render_mode), actor

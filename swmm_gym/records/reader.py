@@ -9,6 +9,7 @@ import pandas as pd
 from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
 from swmm_gym.files import decode, read_bytes
+from swmm_gym.model.real_rain import most_rain_mm
 from swmm_gym.records.columns import describe_column, named_columns, read_values
 from swmm_gym.records.csv_file import read_csv
 from swmm_gym.records.dat_file import READING, read_dat
@@ -29,7 +30,10 @@ def read_rain(source: RainSource, **keys: Any) -> pd.DataFrame:
     [0.5, 1.5]
     """
     settings = RainRecord.of(keys)
-    record = read_record(source, settings, gages=[])
+    return every_interval(read_record(source, settings, gages=[]), settings)
+
+
+def every_interval(record: Record, settings: RainRecord) -> pd.DataFrame:
     starts = pd.RangeIndex(*record.period, record.interval)
     if len(starts) * record.rain.shape[1] > MAX_VALUES:
         raise RainError(f"{len(starts):,} intervals are too many to hold; check rain_interval")
@@ -89,7 +93,3 @@ def _check_depths(record: Record, min_dry_h: float) -> None:
             f"the event of {pd.Timestamp(first[at], unit='s')} has {depths[at]:,.0f} mm in "
             f"{hours[at]:.3g} h, which is not rain; check rain_column, rain_units and rain_values"
         )
-
-
-def most_rain_mm(hours: np.ndarray) -> np.ndarray:
-    return 500 * np.maximum(hours, 4) ** 0.5

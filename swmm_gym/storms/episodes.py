@@ -8,7 +8,6 @@ from swmm_gym.config import Config
 from swmm_gym.config.schema import Split
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.episode import Episode
-from swmm_gym.model.inp import fold
 from swmm_gym.model.model import Model
 from swmm_gym.model.side_files import file_name
 from swmm_gym.model.storm import Storm
@@ -28,11 +27,20 @@ class Episodes:
         self.events = (events or _split_events(config, model)) if config.rain_file else None
         self._shares = np.array([gage.share for gage in model.network.gages])
         self._drain = round((config.storms or config.events).drain_h * 3600)
-        # Whether the test split's rain is other than the train split's.
-        self.test_is_unseen = bool(config.storms or config.rain_file)
-        if config.random_start and not self.test_is_unseen:
-            self._starts, self.test_is_unseen = _own_starts(config, model)
+        self._own_starts: dict[int, tuple[dict[Split, np.ndarray], bool]] = {}  # by step
         self._check_interface_file()
+
+    def check_step(self, seconds: int) -> None:
+        """Refuse a length of step with which `random_start` would have no room."""
+        if self.config.random_start and self.config.has_own_rain:
+            self._starts(seconds)
+
+    @property
+    def test_is_unseen(self) -> bool:
+        """Whether the test split's rain is other than the train split's."""
+        if not self.config.has_own_rain:
+            return True
+        return self.config.random_start and self._starts(self.config.time_sync.decision_interval)[1]
 
     def count(self, split: Split) -> int:
         """Return how many episodes a split holds; `UNLIMITED` if they are generated."""
@@ -55,7 +63,7 @@ class Episodes:
         source = self.model.source
         return round((source.end - (self.config.fixed_start or source.start)).total_seconds())
 
-    def get(self, split: Split, number: int, variant: int = 0) -> Episode:
+    def get(self, split: Split, number: int, step_seconds: int, variant: int = 0) -> Episode:
         """Return an episode; another `variant` has the same storm, but another start and levels."""
         count = self.count(split)
         if not isinstance(number, int | np.integer) or not 0 <= number < count:
@@ -71,7 +79,7 @@ class Episodes:
         storm = self.events[split][number] if self.events else None
         if self.config.storms:
             storm = generator.generate(self.config.storms, self._shares, rain)
-        start = self._start(storm, split, timing)
+        start = self._start(storm, split, step_seconds, timing)
         end = start + self._length(storm) if storm else self.model.source.end
         return Episode(start, end, storm, self._filling(levels))
 
@@ -87,10 +95,17 @@ class Episodes:
                 f"{file_name(name)}: shorten them, or extend that file and the model's period"
             )
 
+    def _starts(self, step: int) -> tuple[dict[Split, np.ndarray], bool]:
+        if step not in self._own_starts:
+            self._own_starts[step] = _own_starts(self.config, self.model, step)
+        return self._own_starts[step]
+
     def _length(self, storm: Storm) -> timedelta:
         return timedelta(seconds=storm.seconds + self._drain)
 
-    def _start(self, storm: Storm | None, split: Split, rng: np.random.Generator) -> datetime:
+    def _start(
+        self, storm: Storm | None, split: Split, step: int, rng: np.random.Generator
+    ) -> datetime:
         config, source = self.config, self.model.source
         if config.fixed_start:
             return config.fixed_start
@@ -99,10 +114,9 @@ class Episodes:
             recorded = storm and storm.recorded_at
             return recorded if recorded and source.start <= recorded < source.end else source.start
         if not storm:
-            return source.start + timedelta(seconds=int(rng.choice(self._starts[split])))
+            return source.start + timedelta(seconds=int(rng.choice(self._starts(step)[0][split])))
         # A storm may outlast the period, unless the model has other series that would end.
-        rain = {fold(row.word(5)) for row in source.inp.rows("RAINGAGES")}
-        needed = self._length(storm) if set(source.series) - rain else timedelta(seconds=1)
+        needed = self._length(storm) if source.has_other_series else timedelta(seconds=1)
         grid = timedelta(seconds=config.time_sync.decision_interval)
         latest = max((source.end - source.start - needed) // grid, 0)
         return source.start + grid * int(rng.integers(latest, endpoint=True))
@@ -114,10 +128,10 @@ class Episodes:
         return tuple((node.id, rng.uniform(*bounds)) for node in nodes if node.kind == "storage")
 
 
-def _own_starts(config: Config, model: Model) -> tuple[dict[Split, np.ndarray], bool]:
+def _own_starts(config: Config, model: Model, step: int) -> tuple[dict[Split, np.ndarray], bool]:
     """Return each split's starts in the model's own period, and whether they share no time."""
     period, grid = model.own_episode.seconds, config.time_sync.decision_interval
-    needed = ((config.step_limit or 1) + config.warmup_steps) * grid
+    needed = ((config.step_limit or 1) + config.warmup_steps) * step
     if needed + grid > period:
         raise ConfigError(
             f"random_start would do nothing: an episode takes {needed} s of the model's {period} s"

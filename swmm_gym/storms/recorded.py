@@ -4,20 +4,20 @@ import hashlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from swmm_gym.config import Config
-from swmm_gym.config.rain import Events, RainRecord
+from swmm_gym.config.rain import Events, RainRecord, RainTable
 from swmm_gym.errors import RainError, unknown
-from swmm_gym.files import read_bytes
+from swmm_gym.files import read_bytes, write_atomically
 from swmm_gym.model.storm import Storm
 from swmm_gym.records.cells import shown
 from swmm_gym.records.columns import fold
 from swmm_gym.records.grid import Record
-from swmm_gym.records.reader import MAX_VALUES, RainSource, read_record
+from swmm_gym.records.reader import MAX_VALUES, RainSource, every_interval, read_record
 
 _ROUNDING_MM = 1e-9  # ten tips of 0.2 mm must reach 2 mm
 _CACHED_RECORDS = 2  # one for training and one for evaluation
@@ -41,10 +41,30 @@ def recorded_events(config: Config, gage_ids: Sequence[str]) -> tuple[Storm, ...
     return load_rain(config.rain_file, config, gage_ids).events
 
 
-def load_rain(source: RainSource, keys: RainRecord, gage_ids: Sequence[str]) -> RecordedRain:
+def save_table(config: Config, gage_ids: Sequence[str], path: Path) -> dict[str, Any]:
+    """Write the config's record as a plain CSV file, and return the keys that read it back."""
+    assert config.rain_file is not None
+    record, columns, _ = load_rain(config.rain_file, config, gage_ids)
+    depths = every_interval(record, config).iloc[:, columns]
+    depths.columns = [f"gage {number}" for number in range(1, len(columns) + 1)]
+    write_atomically(path, depths.to_csv().encode())
+    return {
+        "rain_file": str(path),
+        "rain_column": dict(zip(gage_ids, depths.columns)),
+        "rain_units": "mm",
+        "rain_values": "interval",
+        "rain_interval": int(record.interval),
+        "rain_stamps": "start",
+    }
+
+
+def load_rain(
+    source: RainSource | RainTable, keys: RainRecord, gage_ids: Sequence[str]
+) -> RecordedRain:
     """Read a record and cut it into events, unless this process has just done so."""
+    source = source.table if isinstance(source, RainTable) else source
     settings = [repr(getattr(keys, name)) for name in RainRecord.model_fields]
-    key = (_digest(source), tuple(gage_ids), *settings)
+    key = (digest(source), tuple(gage_ids), *settings)
     rain = _cache.pop(key, None)
     if rain is None:
         record = read_record(source, keys, list(gage_ids))
@@ -61,7 +81,7 @@ def load_rain(source: RainSource, keys: RainRecord, gage_ids: Sequence[str]) -> 
     return rain
 
 
-def _digest(source: RainSource) -> bytes:
+def digest(source: RainSource) -> bytes:
     if not isinstance(source, pd.DataFrame | pd.Series):
         return hashlib.sha256(read_bytes(Path(source).expanduser())).digest()
     frame = pd.DataFrame(source)

@@ -5,6 +5,7 @@ import numpy as np
 from swmm_gym.config.schema import Split
 
 _PARTS = 5  # the period is cut into blocks, and the second of every five is for testing
+_FEWEST = 3  # starts in a split
 _EPISODES_IN_A_BLOCK = 2  # so that a block offers many starts
 
 
@@ -21,7 +22,7 @@ def split_starts(period: int, episode: int, grid: int) -> tuple[dict[Split, np.n
     tests_until_the_end = (last + _PARTS - 1) // _PARTS
     train = starts[tests_before == tests_until_the_end]
     test = starts[(first == last) & (first % _PARTS == 1)]
-    if len(train) and len(test):
+    if min(len(train), len(test)) >= _FEWEST:
         return {"train": train, "test": test}, True
     return alternate(starts), False
 

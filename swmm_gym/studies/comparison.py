@@ -12,7 +12,7 @@ from swmm_gym import __version__
 from swmm_gym.controllers.controller import Controller
 from swmm_gym.controllers.registry import REFERENCE
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.studies.episodes import PlayedEpisode
+from swmm_gym.studies.episodes import PlayedEpisode, measurements
 from swmm_gym.studies.statistics import mean_with_interval
 from swmm_gym.studies.stored import (
     INDICATORS,
@@ -56,7 +56,8 @@ class Comparison:
 
     def verdicts(self, policy: str) -> dict[str, Verdict]:
         """Return, by indicator, whether the policy is better than `model`, worse, or neither."""
-        return judge(self.played[policy], self.played[REFERENCE], self.scenario.config)
+        own, reference = (measurements(self.played[name]) for name in (policy, REFERENCE))
+        return judge(own, reference, self.scenario.config)
 
     def summary(self, policy: str) -> dict[str, Any]:
         """Return each indicator's mean, `change` and verdict, the worst storm and any doubt."""

@@ -1,5 +1,6 @@
 """Playing one storm and measuring it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from swmm_gym.controllers.controller import Controller
 from swmm_gym.env.core import SWMMEnv
-from swmm_gym.env.terms import Terms, overflow_outfalls
+from swmm_gym.env.terms import Terms, outfall_loads, overflow_outfalls
 from swmm_gym.simulator.readings import (
     ENERGY,
     FLOODED,
@@ -16,6 +17,7 @@ from swmm_gym.simulator.readings import (
     STORED,
     TIME,
     UNACCOUNTED,
+    Kind,
     Quantity,
 )
 from swmm_gym.stack import make_stack
@@ -37,6 +39,16 @@ class PlayedEpisode:
     flows: np.ndarray  # m³/s
     flooded: dict[str, float]  # m³ by node, where any
     cut_short: bool
+    # pump_energies and pump_volumes; and outfall_loads, weighted, and outfall_volumes
+    by_element: dict[str, np.ndarray]
+
+
+Measurements = dict[str, np.ndarray]  # indicators and totals by element, with a row for each storm
+
+
+def measurements(episodes: Sequence[PlayedEpisode]) -> Measurements:
+    rows = [episode.indicators | episode.by_element for episode in episodes]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
 def play(controller: Controller, storm: int, seed: int) -> PlayedEpisode:
@@ -68,10 +80,13 @@ class _Recorder:
         outfalls = overflow_outfalls(core.scenario.config, core.engine.network)
         self._overflows = [watch(Quantity("node_received", node)) for node in outfalls]
         self._excess = Terms(core.scenario.config, core.engine).flow_excess()
+        loads = outfall_loads(core.scenario.config, core.engine.network)
+        self._loads = [[(watch(load), weight) for load, weight in each] for each in loads.values()]
+        self._loaded = [watch(Quantity("node_received", outfall)) for outfall in loads]
 
     def start(self) -> None:
         self._states, self._return = [self._engine.now], 0.0
-        self._at_start = self._slow_counters()
+        self._at_start = self._counters()
 
     def record(self) -> None:
         self._states.append(self._engine.now)
@@ -82,7 +97,10 @@ class _Recorder:
         steps = np.diff(states, axis=0)
         seconds, overflow = steps[:, TIME], steps[:, self._overflows].sum(axis=1)
         rates = steps / np.maximum(seconds, 1)[:, None]
-        *flooded, starts = self._slow_counters() - self._at_start
+        counted = {kind: now - self._at_start[kind] for kind, now in self._counters().items()}
+        totals = states[-1] - states[0]
+        loads = [sum(totals[place] * weight for place, weight in each) for each in self._loads]
+        by_node = zip(self._engine.network.nodes, counted["node_flooded"].tolist())
         balance = self._engine.get_system_stats()["routing"]
         indicators = {
             "return": self._return,
@@ -95,7 +113,7 @@ class _Recorder:
             "outflow_volume": steps[:, OUTFLOW].sum(),
             "peak_outflow": rates[:, OUTFLOW].max(),
             "pump_energy": steps[:, ENERGY].sum(),
-            "pump_starts": starts,
+            "pump_starts": counted["pump_starts"].sum(),
             "actuator_travel": np.abs(steps[:, self._settings]).sum(),
             "rainfall_depth": steps[:, RAIN].sum(),
             "continuity_error": balance["routing_error"],
@@ -110,12 +128,23 @@ class _Recorder:
             depths=states[1:, self._depths],
             settings=states[1:, self._settings],
             flows=states[1:, self._flows],
-            flooded={n.id: float(v) for n, v in zip(self._engine.network.nodes, flooded) if v > 0},
+            flooded={node.id: volume for node, volume in by_node if volume > 0},
             cut_short=not self._engine.ended,
+            by_element={
+                "pump_energies": counted["pump_energy"],
+                "pump_volumes": counted["link_passed"],
+                "outfall_loads": np.array(loads),
+                "outfall_volumes": totals[self._loaded],
+            },
         )
 
-    def _slow_counters(self) -> np.ndarray:
-        """Each node's flooding and then all pumps' starts: read at both ends, not at every step."""
+    def _counters(self) -> dict[Kind, np.ndarray]:
+        """Return the running totals that are read at both ends, and not at every step."""
         network, read = self._engine.network, self._engine.read
-        starts = sum(read(Quantity("pump_starts", k)) for k in network.links if k.kind == "pump")
-        return np.array([*(read(Quantity("node_flooded", node)) for node in network.nodes), starts])
+        pumps = [link for link in network.links if link.kind == "pump"]
+        elements: dict[Kind, Any] = {"node_flooded": network.nodes}
+        elements |= {"pump_starts": pumps, "pump_energy": pumps, "link_passed": pumps}
+        return {
+            kind: np.array([read(Quantity(kind, element)) for element in each])
+            for kind, each in elements.items()
+        }

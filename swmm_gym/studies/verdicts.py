@@ -1,18 +1,17 @@
-"""Whether a change against the model's own control is a real one.
+"""Whether a change against a reference is a real one.
 
 Water that the solver lost, or that is still in the network at the end, has not spilled, but neither
 has it been saved. So a gain counts only beyond what that water can explain.
 """
 
-from collections.abc import Mapping
-from typing import Any
+import numpy as np
 
 from swmm_gym.config import Config
 from swmm_gym.config.schema import PRESET_WEIGHTS
 from swmm_gym.env.rewards import reward_weights
-from swmm_gym.studies.episodes import PlayedEpisode
+from swmm_gym.studies.episodes import Measurements
 from swmm_gym.studies.statistics import mean_with_interval
-from swmm_gym.studies.stored import INDICATORS, Verdict
+from swmm_gym.studies.stored import Verdict
 
 UNCLEAR: Verdict = "no clear difference"
 # The indicators that are neither good nor bad in themselves have no verdict.
@@ -20,83 +19,76 @@ JUDGED = (
     *("return", "flooding_volume", "flooding_duration", "overflow_volume", "overflow_duration"),
     *("excess_volume", "peak_outflow", "pump_energy", "pump_starts", "actuator_travel"),
 )
-_SPILLS = {
-    "flooding_volume": "flooding",
-    "overflow_volume": "overflow",
-    "excess_volume": "flow_excess",
+_SPILLS = ("flooding_volume", "overflow_volume", "excess_volume")
+# These are in doubt if the gain that lies behind them is.
+_BEHIND = {
+    "flooding_duration": "flooding_volume",
+    "overflow_duration": "overflow_volume",
+    "pump_starts": "pump_energy",
 }
-_VOLUME_BEHIND = {"flooding_duration": "flooding_volume", "overflow_duration": "overflow_volume"}
 _MARGIN = 1.02  # a gain that is all held water equals it only roughly
-Changes = Mapping[str, Mapping[str, Any]]  # by indicator: the mean, low and high
 
 
-def judge(
-    own: list[PlayedEpisode], other: list[PlayedEpisode], config: Config
-) -> dict[str, Verdict]:
-    changes = {
-        n: mean_with_interval(
-            [a.indicators[n] - b.indicators[n] for a, b in zip(own, other)]
-        ).to_dict()
-        for n in INDICATORS
-    }
-    reference = {n: sum(b.indicators[n] for b in other) / len(other) for n in INDICATORS}
-    return {name: verdict(name, changes, reference, config) for name in JUDGED}
-
-
-def verdict(
-    indicator: str, changes: Changes, reference: Mapping[str, float], config: Config
-) -> Verdict:
-    """Judge one of a policy's `changes`; `reference` has the means of the model's own control."""
-    change = changes[indicator]
-    if change["low"] is None or change["low"] <= 0 <= change["high"]:
-        return UNCLEAR
-    better = (change["mean"] > 0) == (indicator == "return")
+def judge(own: Measurements, reference: Measurements, config: Config) -> dict[str, Verdict]:
+    """Return a verdict on each indicator that has one. Both met the same storms."""
     # A loss is a gain of the reference over the policy, and is doubted in the same way.
-    sign = 1 if better else -1
-    water = max(sign * unreleased_water(changes), 0.0) * _MARGIN
-    saved = {name: max(-sign * changes[name]["mean"], 0.0) for name in _SPILLS}
-    if indicator in _VOLUME_BEHIND:
-        explained = 0 < saved[_VOLUME_BEHIND[indicator]] <= water
-    else:
-        explained = abs(change["mean"]) <= _explainable(indicator, water, saved, reference, config)
-    return UNCLEAR if explained else "better" if better else "worse"
+    doubts = {True: _Doubt(own, reference, config), False: _Doubt(reference, own, config)}
+    verdicts: dict[str, Verdict] = {}
+    for indicator in JUDGED:
+        change = mean_with_interval(own[indicator] - reference[indicator])
+        is_better = (change.mean > 0) == (indicator == "return")
+        if not change.excludes_zero or doubts[is_better].explains(indicator):
+            verdicts[indicator] = UNCLEAR
+        else:
+            verdicts[indicator] = "better" if is_better else "worse"
+    return verdicts
 
 
-def unreleased_water(changes: Changes) -> float:
-    """Return the m³ more than under the reference that have not come out of the network."""
-    return changes["final_storage"]["mean"] + changes["continuity_volume"]["mean"]
+class _Doubt:
+    """How much of a winner's gains its unreleased water can explain, in means over the storms."""
 
+    def __init__(self, winner: Measurements, loser: Measurements, config: Config) -> None:
+        self._config = config
+        self._loser = {name: values.mean(axis=0) for name, values in loser.items()}
+        self._saved = {name: self._loser[name] - winner[name].mean(axis=0) for name in winner}
+        self._saved["return"] *= -1
+        unreleased = -self._saved["final_storage"] - self._saved["continuity_volume"]
+        self._water = max(unreleased, 0.0) * _MARGIN
 
-def _explainable(
-    indicator: str,
-    water: float,
-    saved: Mapping[str, float],
-    reference: Mapping[str, float],
-    config: Config,
-) -> float:
-    """Return the most by which `water` m³ can have changed an indicator."""
-    if indicator in _SPILLS:
-        return water
-    if indicator not in ("return", "pump_energy"):
-        return 0.0
-    # Energy and loads go roughly with the water that comes out.
-    released = reference["outflow_volume"] + reference["flooding_volume"]
-    in_proportion = abs(reference[indicator]) * water / released if released else 0.0
-    if indicator == "pump_energy":
-        return in_proportion
-    cost, water_left = 0.0, water
-    for price, volume in sorted(zip(_prices(reference, config), saved.values()), reverse=True):
-        cost += price * min(volume, water_left)
-        water_left = max(water_left - volume, 0.0)
-    return max(cost, in_proportion)
+    def explains(self, indicator: str) -> bool:
+        indicator = _BEHIND.get(indicator, indicator)
+        return bool(0 < self._saved[indicator] <= self._most(indicator))
 
+    def _most(self, indicator: str) -> float:
+        config, water = self._config, self._water
+        if indicator == "return":
+            return self._most_cost()
+        if indicator == "pump_energy":
+            return self._by_element("pump_energies", "pump_volumes") * _MARGIN
+        if indicator == "excess_volume":  # the same water may pass every limit
+            return water * (len(config.flow_limits) + len(config.inflow_limits))
+        if indicator == "peak_outflow":
+            return water / config.time_sync.decision_interval
+        return water if indicator in _SPILLS else 0.0
 
-def _prices(reference: Mapping[str, float], config: Config) -> list[float]:
-    """Return the highest cost of a m³ of each kind of spill."""
-    if config.reward_fn not in (*PRESET_WEIGHTS, "flooding_only"):  # it has no weights to go by
-        spilled = sum(reference[name] for name in _SPILLS)
-        return [abs(reference["return"]) / spilled if spilled else 0.0] * len(_SPILLS)
-    weights = reward_weights(config)
-    if "overflow" in weights:
-        weights["overflow"] *= max(config.overflow_outfalls.values())
-    return [weights.get(term, 0.0) for term in _SPILLS.values()]
+    def _most_cost(self) -> float:
+        config, loser = self._config, self._loser
+        if config.reward_fn not in (*PRESET_WEIGHTS, "flooding_only"):
+            # With no weights to go by, the cost is put down to the spills, or else to all outflow.
+            volume = sum(loser[name] for name in _SPILLS) or loser["outflow_volume"]
+            return abs(loser["return"]) * self._water / volume if volume else 0.0
+        flooding, overflow, excess = (min(max(self._saved[x], 0), self._most(x)) for x in _SPILLS)
+        amounts = {
+            "flooding": flooding,
+            "overflow": overflow * max(config.overflow_outfalls.values(), default=0),
+            "flow_excess": excess,
+            "energy": self._by_element("pump_energies", "pump_volumes"),
+            "pollutant_load": self._by_element("outfall_loads", "outfall_volumes"),
+        }
+        weights = reward_weights(config)
+        return sum(weights.get(term, 0) * amount for term, amount in amounts.items()) * _MARGIN
+
+    def _by_element(self, amounts: str, volumes: str) -> float:
+        """Return what the water would have cost at each pump or outfall, up to its saving there."""
+        per_m3 = self._loser[amounts] / np.maximum(self._loser[volumes], 1e-9)
+        return float(np.clip(self._saved[amounts], 0, per_m3 * self._water).sum())

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from swmm_gym.config.loading import PATH_KEYS
+from swmm_gym.config.loading import PATH_KEYS, load_config, merge
+from swmm_gym.config.rain import RainTable
 from swmm_gym.config.schema import UNWEIGHTED
 from swmm_gym.env.idle_keys import without_idle_keys
 from swmm_gym.env.scenario import Scenario
@@ -50,7 +51,12 @@ def fingerprint(scenario: Scenario, plain_config: dict[str, Any]) -> str:
         config["reward_fn"] = getattr(reward, "__qualname__", type(reward).__qualname__)
     parts = [json.dumps(config, sort_keys=True, default=str).encode()]
     parts += sorted(scenario.model.source.digests.values())
-    parts += [read_bytes(scenario.config.rain_file)] if scenario.config.rain_file else []
+    if isinstance(rain := scenario.config.rain_file, RainTable):
+        from swmm_gym.storms.recorded import digest  # loads pandas
+
+        parts.append(digest(rain.table))
+    elif rain:
+        parts.append(read_bytes(rain))
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
@@ -61,7 +67,7 @@ def _fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]
     """
     present = {key: value for key, value in scenario.plain_config.items() if key != "encoding"}
     files = {key: scenario.plain_config.get(key) for key in (*PATH_KEYS, "encoding")}
-    stored = folder.stored_config(**files)
+    stored = load_config(merge(folder.path / "config.yaml", files))
     usable = without_idle_keys(stored)
     idle = {k: x for k, x in stored.items() if x != usable.get(k) == present.get(k)}
     former = present | idle

@@ -31,14 +31,13 @@ class Accounts:
             [link for link in metered if isinstance(link, Link) and link.kind != "pump"],
             simulation,
             units,
+            network.routing_step,
         )
         self._ponds = Ponds(network, simulation, units)
-        self._updates = [self._ponds.update] if self._ponds.nodes else []
         self._two_way = [quantity for quantity in watched if _may_count_backflow(quantity)]
         if self._two_way:
             pollutants = {each.pollutant: None for each in self._two_way if each.pollutant}
             self._outfalls = TwoWayOutfalls(network, list(pollutants), simulation, units)
-            self._updates.append(self._outfalls.update)
         self._readers = [self.connect(quantity) for quantity in watched]
 
         pumps = [link for link in network.links if link.kind == "pump"]
@@ -63,13 +62,16 @@ class Accounts:
 
     def take_readings(self, elapsed: int, settings: list[float]) -> Readings:
         """Bring the accounts up to date, and read everything. Call it once after each step."""
-        for update in self._updates:
-            update()
+        if self._two_way:
+            self._outfalls.update()
         self._fill_totals()
         dry, wet, ground, rdii, external, lost, outflow, evaporated, seeped, at_first, stored = (
             self._unpack_totals()
         )
-        net_inflow = dry + wet + ground + rdii + external - lost - outflow - evaporated - seeped
+        inflow = dry + wet + ground + rdii + external
+        if self._ponds.nodes:
+            self._ponds.update(inflow + outflow)
+        net_inflow = inflow - lost - outflow - evaporated - seeped
         to_m3, stored_to_m3 = self._to_m3, self._stored_to_m3
         readings = [
             float(elapsed),

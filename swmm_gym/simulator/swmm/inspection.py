@@ -65,12 +65,17 @@ def _nodes(simulation: Simulation, source: Source) -> Iterator[Node]:
                 invert=value(_INVERT, index) * units.length,
                 full_depth=value(_NODE_DEPTH, index) * units.length,
                 full_volume=value(_VOLUME, index) * units.volume if kind == "storage" else 0.0,
-                ponds=ponding
-                and simulation.pyswmm._model.getNodeParam(spell(name), _PONDED_AREA) > 0,
+                ponds=ponding and _ponded_area(simulation, index) > 0,
                 position=positions[fold(name)][0] if positions[fold(name)] else None,
                 wet_well_volume=wet_wells[fold(name)] * units.volume if kind != "storage" else 0.0,
                 under_inlet=fold(name) in under_inlets,
             )
+
+
+def _ponded_area(simulation: Simulation, node: int) -> float:
+    area = ctypes.c_double()
+    simulation.api.swmm_getNodeParam(node, _PONDED_AREA, ctypes.byref(area))
+    return area.value
 
 
 def _wet_wells(inp: Inp) -> dict[bytes, float]:

@@ -10,8 +10,10 @@ from swmm_gym.simulator.swmm.simulation import Simulation
 class LinkVolumes:
     """Keeps running totals in m³, in either direction. Call `add` after each short stride."""
 
-    def __init__(self, links: list[Link], simulation: Simulation, units: Units) -> None:
-        self.links = links
+    def __init__(
+        self, links: list[Link], simulation: Simulation, units: Units, routing_step: float
+    ) -> None:
+        self.links, self._routing_step = links, routing_step
         self._readers = [
             connect(Quantity("link_flow", link), simulation, units)[0] for link in self.links
         ]
@@ -25,10 +27,12 @@ class LinkVolumes:
     def add(self, seconds: float, settings_changed: bool) -> None:
         """Add the mean of the flows before and after, as the solver moves water."""
         flows = [abs(read()) for read in self._readers]
-        if settings_changed:  # a link that has just been shut is not charged for its old flow
-            self._flows = list(map(min, self._flows, flows))
+        before, span = self._flows, seconds
+        if settings_changed:
+            # The old flow lingers for one routing step, and a link just shut is not charged for it.
+            before, span = list(map(min, before, flows)), min(seconds, self._routing_step)
         self._totals = [
-            total + (before + now) * seconds / 2
-            for total, before, now in zip(self._totals, self._flows, flows)
+            total + new * seconds + (old - new) * span / 2
+            for total, old, new in zip(self._totals, before, flows)
         ]
         self._flows = flows

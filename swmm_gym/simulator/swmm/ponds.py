@@ -1,7 +1,8 @@
 """Flooding at nodes where water ponds.
 
-SWMM counts every rise of a pond, so one that ripples floods the same water again and again. Here a
-flood lasts until its pond is empty, and counts for the most water that the pond has held.
+SWMM counts every rise of a pond, so one that ripples floods the same water again and again. Here
+only what rises above a pond's high-water mark counts. Once the pond is half empty the mark follows
+it down, but no faster than water enters or leaves the network, or the same water could come back.
 """
 
 import ctypes
@@ -24,7 +25,9 @@ class _Pond:
     rim: float  # the node's volume when it begins to pond
     rises: float = 0.0
     held: float = 0.0
-    high_water: float = 0.0  # of the present flood
+    peak: float = 0.0  # of the latest flood
+    exchanged_at_peak: float = 0.0
+    mark: float = 0.0  # above which water is new
     flooded: float = 0.0
 
 
@@ -39,32 +42,37 @@ class Ponds:
             node.index: _Pond(node, node.wet_well_volume / units.volume) for node in self.nodes
         }
         for pond in self._ponds.values():
-            pond.held = pond.high_water = self._held(pond)
+            pond.held = pond.peak = pond.mark = self._held(pond)
         self.total = 0.0  # what to add to the solver's own total, which leaves ponds out
 
     def flooded(self, node: Node) -> float:
         return self._ponds[node.index].flooded * self._to_m3
 
-    def update(self) -> None:
+    def update(self, exchanged: float) -> None:
+        """`exchanged` is all that has entered or left the network so far, in the model's units."""
         fill, statistics = self._api.swmm_getNodeStats, self._statistics
         pointer = ctypes.byref(statistics)
         for index, pond in self._ponds.items():
             fill(index, pointer)
-            if pond.high_water or statistics[_RISES] != pond.rises:
-                self._follow(pond, statistics[_RISES], statistics[_RECORD])
+            if pond.mark or statistics[_RISES] != pond.rises:
+                if pond.held < pond.peak / 2:
+                    not_renewed = pond.peak - (exchanged - pond.exchanged_at_peak)
+                    pond.mark = min(pond.mark, max(not_renewed, pond.held))
+                self._follow(pond, statistics[_RISES], statistics[_RECORD], exchanged)
 
-    def _follow(self, pond: _Pond, rises: float, record: float) -> None:
+    def _follow(self, pond: _Pond, rises: float, record: float, exchanged: float) -> None:
         risen, pond.rises = rises - pond.rises, rises
         if pond.node.under_inlet:  # the solver has taken this off its total, to which it never went
             self.total += risen * self._to_m3
             return
         # A pond may come and go between two decisions, so its peak is bounded by the counters.
         peak = min(pond.held + risen, record)
-        new_water = max(peak - pond.high_water, 0.0)
-        pond.flooded += new_water
-        self.total += new_water * self._to_m3
+        if (new_water := peak - pond.mark) > 0:
+            pond.flooded += new_water
+            self.total += new_water * self._to_m3
+            pond.peak = pond.mark = peak
+            pond.exchanged_at_peak = exchanged
         pond.held = self._held(pond)
-        pond.high_water = pond.high_water + new_water if pond.held else 0.0
 
     def _held(self, pond: _Pond) -> float:
         above_rim = self._api.swmm_getValue(NODE_VOLUME, pond.node.index) - pond.rim

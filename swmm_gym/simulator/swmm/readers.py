@@ -31,7 +31,8 @@ _COUNTERS = {
     "pump_energy": ("swmm_getPumpStats", 5, "none"),
 }
 _LINK_VOLUME, _NODE_QUALITY, _POLLUTANTS = 2, 0, 4
-_FIRST_NODE, _SURFACE_AT_FIRST_NODE, _SURFACE_AT_SECOND_NODE = 401, 3, 4
+_FIRST_NODE = 401
+_OFFSETS, _SURFACES = (0, 1), (3, 4)  # at a conduit's first node, and at its second
 _PUMP_STARTS_OFFSET = 64  # bytes
 Statistics = ctypes.c_double * 32  # room for the largest of the solver's structs
 Reader = tuple[Callable[[], float], float]  # a function that reads a value, and its factor to SI
@@ -91,15 +92,17 @@ def connect_total(
     return read, getattr(units, dimension)
 
 
-def surface_at(
-    node: Node, conduit: Link, simulation: Simulation, units: Units
-) -> Callable[[], float]:
-    """Return a function that reads the water surface, in m², that a conduit adds to a node."""
+def water_in_end(
+    conduit: Link, node: Node, simulation: Simulation, units: Units
+) -> Callable[[float], float]:
+    """Return a function from a node's depth to the m³, at least, that a conduit holds for it."""
     # The solver turns a conduit round if it runs uphill.
-    is_first = simulation.api.swmm_getValue(_FIRST_NODE, conduit.index) == node.index
-    code = _SURFACE_AT_FIRST_NODE if is_first else _SURFACE_AT_SECOND_NODE
-    read = _result(simulation.api.swmm_getLinkResult, conduit.index, code)
-    return lambda: read() * units.length**2
+    end = 0 if simulation.api.swmm_getValue(_FIRST_NODE, conduit.index) == node.index else 1
+    offset = (
+        _result(simulation.api.swmm_getLinkParam, conduit.index, _OFFSETS[end])() * units.length
+    )
+    surface = _result(simulation.api.swmm_getLinkResult, conduit.index, _SURFACES[end])
+    return lambda depth: surface() * units.length**2 * max(depth - offset, 0) / 2
 
 
 def _result(function: Callable[..., int], index: int, code: int) -> Callable[[], float]:

@@ -90,7 +90,6 @@ class SwmmSimulator:
         if self._open:
             simulation, self._open = self._open, None
             simulation.close()
-            del self._stepper, self._accounts  # their solver may now run another model
 
     @property
     def pyswmm(self) -> pyswmm.Simulation:

@@ -13,7 +13,7 @@ from functools import partial
 from swmm_gym.model.network import Link, Network, Node
 from swmm_gym.model.units import Units
 from swmm_gym.simulator.readings import Quantity
-from swmm_gym.simulator.swmm.readers import connect, surface_at
+from swmm_gym.simulator.swmm.readers import connect, water_in_end
 from swmm_gym.simulator.swmm.simulation import Simulation
 
 # SWMM averages the flows at both ends of a step, so a pump draws for half a step after it stops.
@@ -69,7 +69,7 @@ class Well:
         self._volume = read(Quantity("node_volume", self._node))
         self._inflow = read(Quantity("node_inflow", self._node))
         self._other_flows = [read(Quantity("link_flow", pump)) for pump in self._others]
-        self._surfaces = [surface_at(self._node, link, simulation, units) for link in conduits]
+        self._conduit_ends = [water_in_end(link, node, simulation, units) for link in conduits]
         self._capacity_of_others = sum(pump.capacity for pump in self._others)
         self._turns = dict.fromkeys(self.pumps, 0.0)  # each pump's time as the first, by its size
         self._order: list[int] = []
@@ -110,7 +110,7 @@ class Well:
 
     def _water(self, depth: float) -> float:
         """Return the m³ that the pumps can draw on, with those in the ends of the conduits."""
-        in_conduits = sum([surface() for surface in self._surfaces]) * depth / 2
+        in_conduits = sum([water(depth) for water in self._conduit_ends])
         return max(self._volume() + in_conduits, self._least_area * depth)
 
 

@@ -1,0 +1,110 @@
+"""A baseline, a learner and a wrapper, each added from outside the package."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import swmm_gym
+from swmm_gym.controllers.registry import BASELINES
+from swmm_gym.training.registry import BACKENDS
+from swmm_gym.vector.env import SWMMVectorEnv
+from tests.networks import constant, play
+
+
+@pytest.fixture(autouse=True)
+def clean_registries():
+    yield
+    BASELINES.pop("switch", None)
+    BACKENDS.pop("sweep", None)
+
+
+class LevelSwitch(swmm_gym.Controller):
+    description = "open above one metre"
+    knows_future = True  # it does not, but the results must take its word
+
+    def begin(self, env, seed):
+        return lambda depths: (depths[::2] > 1).astype(float)
+
+
+def test_a_baseline(model):
+    swmm_gym.register_baseline("switch", LevelSwitch)
+
+    def by_hand(observation):
+        return {agent: float(own[0] > 1) for agent, own in observation.items()}
+
+    policies = {"renamed": "SWITCH", "unregistered": LevelSwitch, "by hand": by_hand}
+    results = swmm_gym.evaluate(model, policies, workers=2)
+    assert len({results.summary(name)["return"] for name in policies}) == 1
+    assert results.summary("renamed")["description"] == "open above one metre"
+    assert results.caveats[0].startswith("renamed knows the future")
+    with pytest.raises(swmm_gym.ConfigError, match="already"):
+        swmm_gym.register_baseline("EFD", LevelSwitch)
+
+
+class Sweep:
+    """Offers constant settings from shut to open, and leaves the choice to validation."""
+
+    def __init__(self, scenario, seed, checkpoint):
+        with gym.make("SWMM/Custom-v0", config=scenario) as env:
+            self.shape = (*env.action_space.shape, *env.observation_space.shape)
+        self.action = float(checkpoint or -1.5)
+
+    def iterate(self, progress):
+        self.action += 0.5
+        return 1
+
+    def actor(self):
+        return swmm_gym.Actor([[(np.zeros(self.shape), np.full(self.shape[0], self.action))]])
+
+    def checkpoint(self):
+        return str(self.action).encode()
+
+    def close(self):
+        pass
+
+
+def test_a_learner(model, tmp_path):
+    swmm_gym.register_learner("sweep", Sweep)
+    keys = {"backend": "sweep", "overflow_outfalls": {"Brook": 5}, "progress": False}
+    swmm_gym.train(model, tmp_path / "run", steps=2, **keys)
+    curve = swmm_gym.train(model, tmp_path / "run", steps=5, **keys)["curve"]
+    settings = ["0", "0.25", "0.5", "0.75", "1"]
+    policies = [*settings, tmp_path / "run"]
+    results = swmm_gym.evaluate(model, policies, workers=1, overflow_outfalls={"Brook": 5})
+    *constants, learned = (results.summary(name)["return"] for name in results.asked)
+    assert [point["return"] for point in curve] == pytest.approx(constants)
+    assert learned == pytest.approx(max(constants))
+
+
+class CapOpening(swmm_gym.wrappers.Wrapper):
+    def __init__(self, env, cap=0.3):
+        super().__init__(env, cap=cap)
+        self.cap = cap
+
+    def step_flat(self, action):
+        outcome = self.inner.step_flat([min(setting, self.cap) for setting in action])
+        if max(action) > self.cap:
+            outcome[4]["capped"] = True
+        return outcome
+
+
+def test_a_wrapper_runs_alone_and_in_the_vector_env(model, make):
+    expected = play(make(), lambda step: dict.fromkeys(("Gate", "Pump", "Weir"), 0.3)).rewards
+    assert np.array_equal(play(CapOpening(make()), 1).rewards, expected)
+    envs = gym.make_vec("SWMM/Custom-v0", 2, config=model, env_wrappers=[CapOpening])
+    assert isinstance(envs, SWMMVectorEnv)
+    envs.reset()
+    steps = [envs.step(dict.fromkeys(envs.action_space, np.array([1, 0.3]))) for _ in expected]
+    assert np.array_equal([step[1] for step in steps], np.column_stack([expected] * 2))
+    assert steps[0][4]["_capped"].tolist() == [True, False]
+
+
+def test_gymnasiums_wrappers_run_in_the_vector_env_unless_they_reshape(model, make):
+    doubled = [lambda env: gym.wrappers.TransformReward(env, lambda reward: 2 * reward)]
+    envs, single = SWMMVectorEnv(1, model, env_wrappers=doubled), make()
+    envs.reset()
+    rewards = [envs.step(constant(single))[1][0] for _ in range(36)]
+    assert np.array_equal(rewards, 2 * play(single).rewards)
+    stacked = [lambda env: gym.wrappers.FrameStackObservation(env, 2)]
+    with pytest.raises(swmm_gym.ConfigError, match="vectorization_mode"):
+        SWMMVectorEnv(1, model, env_wrappers=stacked)

@@ -1,0 +1,48 @@
+"""What release 0.1.0 wrote opens whole. The files in `released` were written by it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from swmm_gym import ConfigError, evaluate
+from swmm_gym.policy.manifest import Manifest
+from swmm_gym.studies.stored import EvaluationFile
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(EvaluationFile, "evaluation.json"), (Manifest, "training_folder/policy.json")],
+)
+def test_nothing_is_lost_between_reading_and_writing(tmp_path, kind, name):
+    kind.read(RELEASED / name).write(tmp_path / "again.json")
+    stored = json.loads((RELEASED / name).read_text())
+    assert json.loads((tmp_path / "again.json").read_text()) == stored
+    for change, message in (({"format": 2}, "upgrade"), ({"curve": 1, "storms": 1}, "damaged")):
+        (tmp_path / "other.json").write_text(json.dumps(stored | change))
+        with pytest.raises(ConfigError, match=message):
+            kind.read(tmp_path / "other.json")
+
+
+def keys(data, path=""):
+    if isinstance(data, list):
+        return {key for item in data for key in keys(item, path)}
+    if not isinstance(data, dict):
+        return {path}
+    return {key for name, item in data.items() for key in keys(item, f"{path}/{name}")}
+
+
+def test_an_evaluation_has_every_key_that_it_had():
+    now = evaluate(RELEASED / "model.inp", ["static"], 2, tune=0, workers=1, storms={}).to_dict()
+    assert keys(json.loads((RELEASED / "evaluation.json").read_text())) <= keys(now)
+
+
+def test_normalization_statistics_load(make):
+    env = make(normalization={"method": "running"})
+    env.load(RELEASED / "statistics.json")
+    stored = json.loads((RELEASED / "statistics.json").read_text())
+    zeros = {agent: np.zeros(space.shape) for agent, space in env.observation_space.items()}
+    assert np.concatenate(list(env.denormalize(zeros).values())).tolist() == stored["center"]
