@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench results soak city
+.PHONY: demo test lint docs bench results soak city
 
 demo: .venv/.core
 	$(BIN)/swmm-gym evaluate ponds --episodes 10 --report report.html \
@@ -14,6 +14,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build --strict
 
 bench: .venv/.dev
 	$(BIN)/pip install -q --no-deps swmmenv
@@ -31,6 +34,10 @@ city: .venv/.core
 .venv/.core: setup.cfg
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.docs: .venv/.core
+	$(BIN)/pip install -q -e ".[docs]"
 	touch $@
 
 # Torch comes first and pinned, or the trainers would pull a CUDA build of several GB.

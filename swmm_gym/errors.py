@@ -5,19 +5,47 @@ from collections.abc import Iterable
 
 
 class ConfigError(ValueError):
-    """A config, an id or an argument is wrong."""
+    """A config, an id or an argument is wrong.
+
+    Examples:
+        >>> swmm_gym.SWMMEnv("ponds").set_mode("deplyo")
+        Traceback (most recent call last):
+        swmm_gym.errors.ConfigError: no mode 'deplyo'; nearest: deploy, train
+    """
 
 
 class ModelError(ValueError):
-    """A model or one of its files cannot be used."""
+    """A model or one of its files cannot be used.
+
+    Examples:
+        >>> swmm_gym.SWMMEnv("ponds", solver_options={"ROUTING_STEP": 0.0001})
+        Traceback (most recent call last):
+        swmm_gym.errors.ModelError: ...
+    """
 
 
 class RainError(ValueError):
-    """A rain record is malformed or ambiguous."""
+    """A rain record is malformed or ambiguous.
+
+    Examples:
+        >>> import pandas as pd
+        >>> swmm_gym.read_rain(pd.Series([0.5, 1.5]))
+        Traceback (most recent call last):
+        swmm_gym.errors.RainError: the rain table: it needs rows, and the time of each ...
+    """
 
 
 class SolverError(RuntimeError):
-    """The solver failed or went unstable. `reset()` recovers."""
+    """The solver failed or went unstable. `reset()` recovers.
+
+    Examples:
+        >>> env = gym.make("SWMM/Ponds-v0")
+        >>> observation, info = env.reset(seed=0)
+        >>> try:
+        ...     observation, *_ = env.step(env.action_space.sample())
+        ... except swmm_gym.SolverError:
+        ...     observation, info = env.reset()
+    """
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

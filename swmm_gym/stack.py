@@ -55,7 +55,21 @@ def _wanted(config: Config) -> list[tuple[Any, Any]]:
 
 
 class SWMMParallelEnv(wrappers.PettingZooSplit):
-    """The configured stack as a PettingZoo `ParallelEnv`."""
+    """The stack that a config asks for, as a PettingZoo `ParallelEnv`.
+
+    Its methods are those of `PettingZooSplit`.
+
+    Args:
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        **overrides: Config keys that replace those of `config`.
+
+    Examples:
+        >>> env = swmm_gym.SWMMParallelEnv("ponds", max_steps=1)
+        >>> observations, infos = env.reset(seed=0)
+        >>> env.step(dict.fromkeys(env.agents, 0.5))[3]
+        {'north_gate': True, 'south_gate': True}
+    """
 
     def __init__(
         self,
@@ -69,8 +83,18 @@ class SWMMParallelEnv(wrappers.PettingZooSplit):
 def make_env(
     config_path: ConfigSource | None = None, map_name: str | None = None, **overrides: Any
 ) -> SWMMParallelEnv:
-    """Return a `SWMMParallelEnv`. `map_name` is looked up as a .yaml file in `configs/`, `config/`
-    and the working directory, and then among the bundled scenarios."""
+    """Return a `SWMMParallelEnv` for a config or a name; with neither, for PumpStation.
+
+    Args:
+        config_path: A .inp file, a .yaml file, a dict or a bundled name.
+        map_name: In place of that, the name of a .yaml file without its suffix. It is sought in
+            `configs/`, `config/` and the working directory, and then among the bundled scenarios.
+        **overrides: Config keys that replace the config's own, and `render_mode`.
+
+    Examples:
+        >>> swmm_gym.make_env(map_name="ponds").possible_agents
+        ['north_gate', 'south_gate']
+    """
     if config_path is not None and map_name is not None:
         raise ConfigError("give config_path or map_name, not both")
     if map_name is not None:
@@ -81,7 +105,21 @@ def make_env(
 
 
 def validate_config(config: ConfigSource) -> None:
-    """Raise ValueError unless the config's keys, files and ids make an env."""
+    """Check that a config's keys, files and ids make an env. This opens the model.
+
+    Args:
+        config: A .inp file, a .yaml file, a dict or a bundled name.
+
+    Raises:
+        ValueError: A `ConfigError`, `ModelError` or `RainError` that says what is wrong.
+
+    Examples:
+        >>> config = swmm_gym.load_config("ponds")
+        >>> swmm_gym.validate_config(config)
+        >>> swmm_gym.validate_config(config | {"inflow_limits": {"Creak": 1.0}})
+        Traceback (most recent call last):
+        swmm_gym.errors.ConfigError: inflow_limits: no node 'Creak'; nearest: Creek, ...
+    """
     try:
         make_stack(config).close()
     except FileNotFoundError as error:

@@ -1,4 +1,4 @@
-"""The manual's examples run, in order, and its links and tables are whole."""
+"""The manual's examples run, in order, its links and tables are whole, and its site builds."""
 
 import re
 import shlex
@@ -6,19 +6,26 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
 import swmm_gym
 from swmm_gym.config import Config
+from swmm_gym.controllers.registry import BASELINES
+from swmm_gym.training.registry import BACKENDS
 from tests.networks import CONFIGS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEED_A_TRAINER = {"rllib.md", "trainers.md", "training.md", "tutorial.md"}
 # Budgets are cut to keep the test short; a later option overrides an earlier one.
 SHORT = {"train": ["--steps", "2000"], "evaluate": ["--episodes", "1", "--tune", "0"]}
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def blocks(page):
@@ -29,12 +36,14 @@ def blocks(page):
     "page",
     [
         pytest.param(
-            page, id=page.name, marks=[pytest.mark.trainer] * (page.name in NEED_A_TRAINER)
+            page, id=name(page), marks=[pytest.mark.trainer] * (name(page) in NEED_A_TRAINER)
         )
         for page in PAGES
         if blocks(page)
     ],
 )
+@patch.dict(BASELINES)
+@patch.dict(BACKENDS)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(CONFIGS / "pump_station.inp", "my_city.inp")
@@ -53,7 +62,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     assert text.startswith("# ")
@@ -68,3 +77,25 @@ def test_links_lead_somewhere(page):
 def test_every_config_key_is_documented():
     text = (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
     assert [key for key in Config.model_fields if f"`{key}`" not in text] == []
+
+
+def test_the_readme_lists_every_page():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in text] == []
+
+
+def test_the_site_builds_without_warnings_and_loads_nothing_from_the_network(tmp_path):
+    pytest.importorskip("mkdocs", reason="needs the docs extra")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    pages = {
+        path.relative_to(tmp_path).as_posix(): path.read_text(encoding="utf-8")
+        for path in tmp_path.rglob("*.html")
+    }
+    assert 'href="tutorial.html"' in pages["index.html"]
+    assert "Bundled scenario" in pages["index.html"]
+    assert 'href="examples/train_sb3.html"' in pages["trainers.html"]
+    assert "SB3VecEnv" in pages["examples/train_sb3.html"]
+    assert 'id="swmm_gym.SWMMEnv.step"' in pages["api/envs.html"]
+    for path, html in pages.items():
+        assert not re.search(r'<(script|link|img)[^>]* (src|href)="(https?:)?//', html), path

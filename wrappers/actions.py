@@ -29,7 +29,18 @@ class _Rescale(Wrapper):
 
 
 class DenormalizeAction(_Rescale):
-    """Let the policy act in [-1, 1]: -1 is each agent's `low` and 1 its `high`."""
+    """Let the policy act in [-1, 1]: -1 is each agent's `low` and 1 its `high`.
+
+    Args:
+        env: A stack whose actions are settings.
+
+    Examples:
+        >>> env = wrappers.DenormalizeAction(gym.make("SWMM/Ponds-v0"))
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"north_gate": -1, "south_gate": 0})
+        >>> env.unwrapped.engine.targets
+        [0.0, 0.5]
+    """
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -38,7 +49,20 @@ class DenormalizeAction(_Rescale):
 
 
 class DiscreteAction(_Rescale):
-    """Let each agent choose among `n` evenly spaced settings; a mapping sets `n` by agent."""
+    """Let each agent choose among evenly spaced settings, from its `low` to its `high`.
+
+    Args:
+        env: A stack whose actions are settings.
+        n: How many settings. A mapping gives that by agent, and the rest have 11.
+            The default is the config's `action_space.n`.
+
+    Examples:
+        >>> env = wrappers.DiscreteAction(gym.make("SWMM/Ponds-v0"), n=5)
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"north_gate": 1, "south_gate": 4})
+        >>> env.unwrapped.engine.targets
+        [0.25, 1.0]
+    """
 
     def __init__(self, env: gym.Env, n: int | Mapping[str, int] | None = None) -> None:
         super().__init__(env, n=n)

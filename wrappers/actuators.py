@@ -26,6 +26,7 @@ class ActuatorWrapper(Wrapper):
         """Prepare for a new simulation."""
 
     def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
+        """Return the settings to pass on, given those `wanted` and `present` at second `now`."""
         raise NotImplementedError
 
     def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
@@ -44,7 +45,22 @@ class ActuatorWrapper(Wrapper):
 
 
 class RateLimit(ActuatorWrapper):
-    """Let a setting change by at most `per_minute` a minute; a mapping limits some agents."""
+    """Limit how far a setting can change in one step.
+
+    Args:
+        env: A stack whose actions are settings.
+        per_minute: The largest change a minute, where 1 is a full stroke. A mapping limits only
+            the agents that it names. The default is the config's `rate_limit`.
+
+    Examples:
+        A step of five minutes closes an open gate by a quarter at most:
+
+        >>> env = wrappers.RateLimit(gym.make("SWMM/Ponds-v0"), {"north_gate": 0.05})
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"north_gate": 0, "south_gate": 0})
+        >>> env.unwrapped.engine.targets
+        [0.75, 0]
+    """
 
     def __init__(self, env: gym.Env, per_minute: float | Mapping[str, float] | None = None) -> None:
         super().__init__(env, per_minute=per_minute)
@@ -61,7 +77,23 @@ class RateLimit(ActuatorWrapper):
 
 
 class StuckActuators(ActuatorWrapper):
-    """Freeze each of `agents` at random, `per_day` times a day, for `duration_h` hours."""
+    """Freeze links at their present settings, at random. `info["stuck_actuators"]` counts them.
+
+    With no arguments but `env`, it follows the config's `stuck_actuators`.
+
+    Args:
+        env: A stack whose actions are settings.
+        per_day: The mean number of faults of each link in a day of working; by default 1.
+        duration_h: How long a fault lasts, in hours: a number or a range; by default 1 to 6.
+        agents: The agents that can fail; by default all.
+
+    Examples:
+        >>> env = wrappers.StuckActuators(gym.make("SWMM/Ponds-v0"), per_day=1000, duration_h=2)
+        >>> _ = env.reset(seed=0)
+        >>> infos = [env.step(env.action_space.sample())[4] for _ in range(6)]
+        >>> infos[-1]["stuck_actuators"]
+        2.0
+    """
 
     def __init__(
         self,
@@ -97,6 +129,7 @@ class StuckActuators(ActuatorWrapper):
         return settings
 
     def _next_fault(self, agent: int, after: float) -> tuple[float, float]:
+        """Return the seconds at which an agent's next fault begins and ends."""
         if not (self._fallible[agent] and self.settings.per_day):
             return math.inf, math.inf
         rng = self._streams[agent]

@@ -29,7 +29,25 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
     """The base of a wrapper that can run in the fast vector env.
 
     Override `step_flat`, `reset_flat` or both, and call the same method of `self.inner`.
-    `self.core` is the `SWMMEnv`.
+
+    Args:
+        env: A `SWMMEnv` under any Gymnasium wrappers.
+        **arguments: The subclass's own arguments, which `gym.make(env.spec)` passes again.
+
+    Attributes:
+        inner: The next layer inwards, with `step_flat` and `reset_flat`.
+        core: The `SWMMEnv` at the bottom of the stack.
+
+    Examples:
+        >>> class HalfOpenAtMost(wrappers.Wrapper):
+        ...     def step_flat(self, action):
+        ...         return self.inner.step_flat([min(setting, 0.5) for setting in action])
+        >>> env = HalfOpenAtMost(gym.make("SWMM/Ponds-v0"))
+        >>> env.set_mode("deploy")
+        >>> vector, info = env.reset_flat(0, None)
+        >>> vector, reward, terminated, truncated, info = env.step_flat([1.0, 0.2])
+        >>> env.core.engine.targets
+        [0.5, 0.2]
     """
 
     def __init__(self, env: gym.Env, **arguments: Any) -> None:
@@ -42,15 +60,28 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
             self.step_flat = self.inner.step_flat  # type: ignore[method-assign]
 
     def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
-        """Start an episode, and return the observation as one vector, and the info."""
+        """Start an episode, and return the observation as one float32 vector, and the info.
+
+        Args:
+            seed: As for Gymnasium's `reset`.
+            options: As for Gymnasium's `reset`.
+        """
         return self.inner.reset_flat(seed, options)
 
     def step_flat(self, action: list[float]) -> Outcome:
-        """Take a number for each agent, and return what `step` does, with a vector to observe."""
+        """Take a step, and return what `step` does, with the observation as one float32 vector.
+
+        Args:
+            action: A number for each agent, sorted by name, within this layer's action space.
+        """
         return self.inner.step_flat(action)
 
     def set_mode(self, mode: Mode) -> None:
-        """Switch between `train` and `deploy` (test storms, frozen statistics)."""
+        """Switch between training and testing.
+
+        Args:
+            mode: `train`, or `deploy` for test storms and frozen statistics.
+        """
         self.core.set_mode(mode)
 
     def _checked(self, key: str, given: Any) -> Any:

@@ -12,7 +12,16 @@ from swmm_gym.wrappers.base import Wrapper
 
 
 class FlattenSpaces(Wrapper):
-    """Offer a Box of observations and a Box or MultiDiscrete of actions, agents sorted by name."""
+    """Offer a Box of observations and a Box or MultiDiscrete of actions, agents sorted by name.
+
+    Args:
+        env: A stack whose action is one number for each agent.
+
+    Examples:
+        >>> env = wrappers.FlattenSpaces(gym.make("SWMM/Ponds-v0"))
+        >>> env.observation_space.shape, env.action_space.shape
+        ((8,), (2,))
+    """
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)

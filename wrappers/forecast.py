@@ -12,11 +12,25 @@ from swmm_gym.wrappers.base import ObservationWrapper, given
 
 
 class RainForecast(ObservationWrapper):
-    """Append to each agent's observation the mean rain (mm/h) in `bins` equal parts of a horizon.
+    """Append the mean rain to come, in mm/h, to each agent's observation.
 
-    It is perfect by default. `error` is the standard deviation of the logarithm of the amount,
-    per hour of lead; `timing_error` is that of the lead itself, as a fraction. Errors persist from
-    step to step and shrink as the rain draws near, so a policy cannot average them away.
+    It is perfect by default. Errors persist from step to step and shrink as the rain draws near,
+    so a policy cannot average them away. With no arguments but `env`, it follows the config's
+    `forecast`.
+
+    Args:
+        env: A stack whose observations are in SI.
+        horizon_h: How far it looks ahead, in hours; by default 3.
+        bins: The number of equal parts of the horizon; by default 6.
+        error: The standard deviation of the logarithm of the amount, per hour of lead.
+        timing_error: The standard deviation of the logarithm of the lead.
+        gages: The gages that get a forecast each. By default there is one forecast: for
+            `obs_raingage`, or else for the mean over gages.
+
+    Examples:
+        >>> env = wrappers.RainForecast(gym.make("SWMM/Ponds-v0"), horizon_h=2, bins=2)
+        >>> env.feature_names["north_gate"][-3:]
+        ['rainfall', 'forecast_0', 'forecast_1']
     """
 
     def __init__(

@@ -17,7 +17,23 @@ if TYPE_CHECKING:
 
 
 class History:
-    """One row for each reset (step 0) and each step, kept until `clear()`."""
+    """One row for each reset (step 0) and each step, kept until `clear()`.
+
+    `RecordHistory` makes it.
+
+    Args:
+        agents: The names of the columns of settings.
+        features: The names of the columns of observations.
+
+    Examples:
+        >>> env = gym.make("SWMM/Ponds-v0", history=True)
+        >>> _ = env.reset(seed=0)
+        >>> history = env.get_wrapper_attr("history")
+        >>> history.to_csv("history.csv")
+        >>> history.clear()
+        >>> len(history.to_frame())
+        0
+    """
 
     def __init__(self, agents: list[str], features: list[str]) -> None:
         self._agents, self._features = agents, features
@@ -31,6 +47,7 @@ class History:
         self._rows.append(({"episode": self.episodes - 1, **facts}, settings, observation))
 
     def clear(self) -> None:
+        """Forget all rows."""
         self._rows.clear()
 
     def to_frame(self) -> "pd.DataFrame":
@@ -47,13 +64,26 @@ class History:
         return pd.concat(parts, axis=1)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table of `to_frame`.
+
+        Args:
+            path: The file, which is replaced if it exists.
+        """
         write_atomically(Path(path), self.to_frame().to_csv(index=False).encode())
 
 
 class RecordHistory(Wrapper):
     """Keep a `History` of what passes this point, with the settings that the links really had.
 
-    Reach it with `env.get_wrapper_attr("history")`.
+    Args:
+        env: A stack with a vector of observations for each agent.
+
+    Examples:
+        >>> env = wrappers.RecordHistory(gym.make("SWMM/Ponds-v0"))
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"north_gate": 0.5, "south_gate": 1})
+        >>> env.get_wrapper_attr("history").to_frame()["setting:north_gate"].tolist()
+        [1.0, 0.5]
     """
 
     played: list[tuple[int, list[float]]]  # this simulation's settings, each with its start time

@@ -30,11 +30,31 @@ class _Statistics(StoredFile):
 
 
 class NormalizeObservation(ObservationWrapper):
-    """Give (value - center) / spread. With no arguments it follows the config's `normalization`.
+    """Bring observations to about unit size, as (value - center) / spread.
 
-    `obs` holds figures by feature name or kind, and `agents` by agent and then feature. Features
-    without figures pass unchanged; given none at all, each is scaled by the model's dimensions.
-    `method` is `zscore`, `minmax` (onto [0, 1]) or `running`, which learns until it is `frozen`.
+    Features without figures pass unchanged; given none at all, each is scaled by the model's
+    dimensions. Without `method`, `obs` and `agents`, it follows the config's `normalization`.
+
+    Args:
+        env: A stack whose observations are in SI. Method `running` takes any vectors.
+        method: `zscore` (the default), `minmax` (onto [0, 1]) or `running`, a z-score that learns.
+        obs: `{mean, std}` or `{min, max}`, in SI, by feature name or kind.
+        agents: The same by agent. These come before `obs`.
+        clip: The largest size of a scaled value. The default is the config's, or no limit.
+
+    Attributes:
+        frozen: Set it to stop `running` from learning, as the mode `deploy` does.
+
+    Examples:
+        >>> figures = {"depth": {"min": 0, "max": 4}}
+        >>> env = wrappers.NormalizeObservation(gym.make("SWMM/Ponds-v0"), obs=figures)
+        >>> scaled = env.normalize(dict.fromkeys(env.observation_space, np.ones(4)))
+        >>> scaled["north_gate"].tolist()
+        [0.25, 0.25, 1.0, 1.0]
+        >>> env.denormalize(scaled)["north_gate"].tolist()
+        [1.0, 1.0, 1.0, 1.0]
+        >>> env.save("scales.json")
+        >>> env.load("scales.json")
     """
 
     def __init__(
@@ -76,17 +96,17 @@ class NormalizeObservation(ObservationWrapper):
         return self._scaled(vector)
 
     def normalize(self, observation: Any) -> Any:
-        """Scale an observation in SI, without learning from it."""
+        """Scale an `observation` in SI, without learning from it."""
         return self.observations.pack(self._scaled(self.observations.unpack(observation)))
 
     def denormalize(self, observation: Any) -> Any:
-        """Return an observation to SI. What was clipped stays clipped."""
+        """Return a scaled `observation` to SI. What was clipped stays clipped."""
         return self.observations.pack(
             self.observations.unpack(observation) * self._spread + self._center
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the statistics as JSON."""
+        """Write the statistics to `path`, as JSON."""
         stored = _Statistics.new(
             features=self.feature_names, center=self._center.tolist(), spread=self._spread.tolist()
         )
@@ -95,7 +115,7 @@ class NormalizeObservation(ObservationWrapper):
         stored.write(Path(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
-        """Take over saved statistics. Running ones go on learning unless `frozen`."""
+        """Take over the statistics saved at `path`. Running ones go on learning unless `frozen`."""
         stored = _Statistics.read(Path(path))
         if stored.features != self.feature_names:
             raise ConfigError(f"{path} is for {stored.features}, not {self.feature_names}")

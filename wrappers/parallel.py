@@ -19,9 +19,25 @@ ByAgent = dict[str, Any]
 
 
 class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
-    """Give each agent its own observation, action, reward and info.
+    """Give each agent its own observation, action, reward and info, as a PettingZoo `ParallelEnv`.
 
-    `local_reward` is 0 for the shared reward, 1 for each agent's own costs, or a mix between.
+    Args:
+        env: A stack with Dict spaces by agent.
+        local_reward: 0 for the shared reward, 1 for each agent's own costs, or a mix between.
+            The default is the config's.
+
+    Attributes:
+        core_env: The `SWMMEnv` at the bottom of the stack.
+        state_space: The space of `state()`.
+
+    Examples:
+        >>> env = wrappers.PettingZooSplit(gym.make("SWMM/Ponds-v0"), local_reward=1)
+        >>> observations, infos = env.reset(seed=0)
+        >>> rewards = env.step(dict.fromkeys(env.agents, 0.5))[1]
+        >>> list(rewards)
+        ['north_gate', 'south_gate']
+        >>> env.observe("north_gate").shape, env.state().shape, env.get_env_info()["num_agents"]
+        ((4,), (8,), 2)
     """
 
     def __init__(self, env: gym.Env, local_reward: float | None = None) -> None:
@@ -77,7 +93,7 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
         )
 
     def observe(self, agent: str) -> np.ndarray:
-        """Return an agent's latest observation."""
+        """Return the latest observation of the agent named `agent`."""
         if agent not in self.possible_agents:
             raise ConfigError(unknown("agent", agent, self.possible_agents))
         return self._latest()[agent]
@@ -87,6 +103,7 @@ class PettingZooSplit(ParallelEnv, gym.utils.RecordConstructorArgs):
         return np.asarray(gym.spaces.flatten(self._joint_space, self._latest()))
 
     def get_env_info(self) -> Info:
+        """Return the spaces, the number of agents and the most steps of an episode, for MARLlib."""
         core = self.core_env
         return {
             "space_obs": self.observation_spaces,

@@ -22,8 +22,18 @@ ByAgent = dict[str, Any]
 
 
 class RLlibAdapter(MultiAgentEnv, gym.utils.RecordConstructorArgs):
-    """Adds RLlib's `__all__` flags. With `pad`, zeros fill every observation to the longest,
-    so that a pump and a weir can share a policy."""
+    """Make a PettingZoo env an RLlib `MultiAgentEnv`, with its `__all__` flags.
+
+    Args:
+        env: A `PettingZooSplit`.
+        pad: Whether zeros fill every observation to the longest, so that a pump and a weir can
+            share a policy.
+
+    Examples:
+        >>> env = wrappers.RLlibAdapter(swmm_gym.SWMMParallelEnv("pump_station"), pad=False)
+        >>> {agent: space.shape for agent, space in env.observation_spaces.items()}
+        {'gate_1': (4,), 'pump_1': (5,)}
+    """
 
     def __init__(self, env: ParallelEnv, pad: bool = True) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, pad=pad)

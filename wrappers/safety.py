@@ -13,10 +13,25 @@ NONE, KEPT_RUNNING, KEPT_RESTING, FORCED_OPEN = 0.0, 1.0, 2.0, 3.0
 
 
 class SafetyLayer(ActuatorWrapper):
-    """Hold pumps on for `min_run_s` and off for `min_rest_s`, and open an agent's link fully
-    while its upstream depth is above `open_above[agent]` metres, which overrules a rest.
+    """Overrule actions that would switch a pump too soon, or hold water above a level.
 
-    `info["intervention_<agent>"]` tells which rule acted, and `info["interventions"]` how many did.
+    `info["intervention_<agent>"]` tells which rule acted: 0 none, 1 kept running, 2 kept resting,
+    3 forced open. `info["interventions"]` counts them. With no arguments but `env`, it follows the
+    config's `safety`.
+
+    Args:
+        env: A stack whose actions are settings.
+        min_run_s: The least time for which a pump stays on, in s.
+        min_rest_s: The least time for which a pump stays off, in s.
+        open_above: By agent, the upstream depth in m above which its link goes to its `high`.
+            This overrules a rest.
+
+    Examples:
+        >>> env = wrappers.SafetyLayer(gym.make("SWMM/PumpStation-v0"), min_run_s=900)
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"pump_1": 1, "gate_1": 1})
+        >>> env.step({"pump_1": 0, "gate_1": 1})[4]["intervention_pump_1"]
+        1.0
     """
 
     def __init__(
@@ -56,6 +71,7 @@ class SafetyLayer(ActuatorWrapper):
         return settings
 
     def _guard(self, i: int, wanted: float, present: float, now: int) -> tuple[float, float]:
+        """Return the setting that agent `i` gets, and the rule that acted."""
         agent, level = self._agents[i], self._levels[i]
         if (
             level < math.inf

@@ -29,7 +29,19 @@ class _Sensors(ObservationWrapper):
 
 
 class SensorNoise(_Sensors):
-    """Add Gaussian noise. `std` maps a feature's name or kind, such as `depth`, to SI units."""
+    """Add Gaussian noise to observations.
+
+    Args:
+        env: A stack whose observations are in SI.
+        std: Standard deviations in SI, by feature name or by kind, such as `depth`.
+            The default is the config's `sensor_noise`.
+
+    Examples:
+        >>> env = wrappers.SensorNoise(gym.make("SWMM/Ponds-v0"), {"depth": 0.02})
+        >>> seen = env.reset(seed=0)[0]["north_gate"]
+        >>> (seen != env.unwrapped.get_observation("north_gate")).tolist()
+        [True, True, False, False]
+    """
 
     def __init__(self, env: gym.Env, std: Mapping[str, float] | None = None) -> None:
         super().__init__(env, std=std)
@@ -46,7 +58,23 @@ class SensorNoise(_Sensors):
 
 
 class SensorDropout(_Sensors):
-    """Lose each reading with this `probability`; the last one received stands in for it."""
+    """Lose readings at random; the last one received stands in for each.
+
+    It spares settings, `time_of_day` and your own features.
+
+    Args:
+        env: A stack whose observations are in SI.
+        probability: The chance of losing a sensor's reading in one step, from 0 to 1.
+            The default is the config's `sensor_dropout`.
+
+    Examples:
+        >>> env = wrappers.SensorDropout(gym.make("SWMM/Ponds-v0"), probability=0.5)
+        >>> _ = env.reset(seed=0)
+        >>> steps = [env.step({"north_gate": 0, "south_gate": 0}) for _ in range(24)]
+        >>> depths = [step[0]["north_gate"][0] for step in steps[12:]]  # of a rising pond
+        >>> len(set(depths)) < len(depths)
+        True
+    """
 
     def __init__(self, env: gym.Env, probability: float | None = None) -> None:
         super().__init__(env, probability=probability)
@@ -65,7 +93,21 @@ class SensorDropout(_Sensors):
 
 
 class SensorDelay(_Sensors):
-    """Show the newest reading that is at least `seconds` old, or else the episode's first."""
+    """Show the newest reading that is old enough, or else the episode's first.
+
+    It spares settings, `time_of_day` and your own features.
+
+    Args:
+        env: A stack whose observations are in SI.
+        seconds: The least age of a reading, in s. The default is the config's `sensor_delay`.
+
+    Examples:
+        >>> env = wrappers.SensorDelay(gym.make("SWMM/PumpStation-v0"), seconds=300)
+        >>> first, _ = env.reset(seed=0)
+        >>> second = env.step({"pump_1": 1, "gate_1": 1})[0]
+        >>> bool(second["pump_1"][0] == first["pump_1"][0])
+        True
+    """
 
     def __init__(self, env: gym.Env, seconds: float | None = None) -> None:
         super().__init__(env, seconds=seconds)

@@ -36,9 +36,17 @@ def load_config(
 ) -> dict[str, Any]:
     """Return a config as a plain, editable dict with absolute paths.
 
-    With no argument this is the bundled PumpStation. `merge_defaults` spells out the default
-    timing and reward; it never adds agents, nodes or targets. Ids are checked by
-    `validate_config`, which opens the model.
+    It checks the keys. Ids are checked by `validate_config`, which opens the model.
+
+    Args:
+        config_path: A .inp file, a .yaml file, a dict or a bundled name; by default PumpStation.
+        merge_defaults: Whether to spell out the default timing, reward and split. It never adds
+            agents, nodes or targets.
+
+    Examples:
+        >>> config = swmm_gym.load_config("ponds")
+        >>> config["inflow_limits"], config["time_sync"]
+        ({'Creek': 1.0}, {'decision_interval': 300})
     """
     config = parse_config("pump_station" if config_path is None else config_path)
     return plain_dict(config, merge_defaults)

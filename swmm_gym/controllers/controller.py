@@ -11,10 +11,37 @@ Policy = Callable[[Any], Any]  # from an observation to an action
 
 
 class Controller:
-    """A way to steer the agents, which states its own facts. A subclass writes `begin`.
+    """A way to steer the agents, for `evaluate` to play. A subclass writes `begin`.
 
     By default it plays on a flat stack in SI, where an observation holds each agent's upstream and
-    downstream depth in m, and an action is a setting for each agent.
+    downstream depth in m, and an action is a setting for each agent. Agents are sorted by name.
+
+    Args:
+        scenario: What is being evaluated.
+
+    Attributes:
+        scenario: The stack that it plays on. Replace it to observe something else.
+        description: What the results say it is.
+        knows_future: Whether it sees the rain to come, which earns it a caveat.
+        erratic: Whether plots show it faintly.
+        tuned: Whether tuning had a fair budget, or None if there is nothing to tune.
+
+    Examples:
+        >>> class LevelSwitch(swmm_gym.Controller):
+        ...     def tune(self, tuner):
+        ...         self.level = 1.0  # m
+        ...
+        ...     def begin(self, env, seed):
+        ...         return lambda depths: (depths[::2] > self.level).astype(float)
+        ...
+        ...     def caveats(self, name):
+        ...         return [f"{name} has a guessed level."]
+        ...
+        ...     def details(self):
+        ...         return {"level": self.level}
+        >>> results = swmm_gym.evaluate("ponds", LevelSwitch, 2, workers=1, progress=False)
+        >>> results.summary("LevelSwitch")["level"], results.caveats
+        (1.0, ['LevelSwitch has a guessed level.'])
     """
 
     description = "a controller"
@@ -26,10 +53,19 @@ class Controller:
         self.scenario = for_baselines(scenario, watch_only=False)  # the stack that it plays on
 
     def tune(self, tuner: Tuner) -> None:
-        """Fit any parameters, on the train split. It is called once, before the first episode."""
+        """Fit any parameters, on the train split. It is called once, before the first episode.
+
+        Args:
+            tuner: What tunes the built-in baselines. Its `budget` is a number of episodes.
+        """
 
     def begin(self, env: Any, seed: int) -> Policy:
-        """Return the policy for the episode that `env` has just begun."""
+        """Return the policy for one episode: a function from an observation to an action.
+
+        Args:
+            env: The stack of `self.scenario`, which has just been reset.
+            seed: The episode's seed, for any randomness of the policy's own.
+        """
         raise NotImplementedError
 
     def caveats(self, name: str) -> list[str]:

@@ -15,10 +15,24 @@ from swmm_gym.wrappers.adapter import GymAdapter
 
 
 def lookahead(env: Any, plans: Iterable[Iterable[Any]]) -> np.ndarray:
-    """Return what each plan, a sequence of actions for `env`, would earn from here, exactly.
+    """Return what each plan would earn from here, exactly, and leave the episode as it was.
 
-    `env` is any stack, Gymnasium or PettingZoo; agents' rewards are averaged. A plan stops where
-    the episode ends. It may be a generator, which then sees the state that its actions lead to.
+    Args:
+        env: Any stack with a running episode, Gymnasium or PettingZoo. Agents' rewards are
+            averaged.
+        plans: Sequences of actions for `env`. A plan stops where the episode ends. It may be a
+            generator, which then sees the state that its actions lead to.
+
+    Returns:
+        The sum of each plan's rewards.
+
+    Examples:
+        >>> env = gym.make("SWMM/Ponds-v0")
+        >>> _ = env.reset(seed=0)
+        >>> plans = [[dict.fromkeys(env.action_space, setting)] * 48 for setting in (0.2, 1)]
+        >>> returns = swmm_gym.lookahead(env, plans)
+        >>> bool(returns[1] == sum(env.step(action)[1] for action in plans[1]))
+        True
     """
     stack = list(_stack(env))
     core = stack[-1]

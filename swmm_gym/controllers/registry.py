@@ -23,7 +23,21 @@ BASELINES: dict[str, type[Controller]] = {
 
 
 def register_baseline(name: str, controller: type[Controller]) -> None:
-    """Let `evaluate` play a subclass of `Controller` by `name`, in any letter case."""
+    """Let `evaluate` play a controller by name, in this process.
+
+    Args:
+        name: Its name, in any letter case. One that another controller has is refused.
+        controller: A subclass of `Controller`.
+
+    Examples:
+        >>> class Shut(swmm_gym.Controller):
+        ...     def begin(self, env, seed):
+        ...         return lambda depths: env.actions.low
+        >>> swmm_gym.register_baseline("shut", Shut)
+        >>> results = swmm_gym.evaluate("ponds", "shut", 2, workers=1, progress=False)
+        >>> results.change("shut", "flooding_volume")["mean"] > 0
+        True
+    """
     if BASELINES.setdefault(name.lower(), controller) is not controller:
         raise ConfigError(f"there is a baseline called {name!r} already")
 

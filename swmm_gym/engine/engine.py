@@ -38,7 +38,36 @@ _LINK_STATE: dict[str, Kind] = {
 class SWMMEngine:
     """Runs one model on a simulator of its own; any number can be open at once.
 
-    Units are m, m³, m³/s, mm/h and s, whatever the model uses.
+    Units are m, m³, m³/s, mm/h and s, whatever the model uses. As a context manager it starts
+    and closes itself.
+
+    Args:
+        inp_file: The model's .inp file.
+        config: Config keys, such as `agents` and `time_sync`. Without `agents`, each pump,
+            orifice, weir and outlet is an agent, named by its id.
+
+    Attributes:
+        agents: Each agent's `link`, `type`, `upstream`, `downstream`, `low` and `high`, by name.
+        network: All `nodes`, `links` and `gages`.
+        targets: The settings last asked of the agents' links, sorted by the agents' names.
+
+    Examples:
+        >>> engine = swmm_gym.SWMMEngine(swmm_gym.load_config("pump_station")["inp_file"])
+        >>> engine.start()
+        >>> began = engine.get_current_time()
+        >>> engine.apply_action("P1", 0.8)
+        >>> engine.step(600)
+        >>> print(engine.get_current_time() - began, engine.is_ended())
+        0:10:00 False
+        >>> engine.get_link_state("P1")["current_setting"]
+        0.8
+        >>> engine.get_total_flooding(), engine.get_system_stats()["routing"]["flooding"]
+        (0.0, 0.0)
+        >>> engine.save_hotstart("state.hsf")
+        >>> engine.reset()
+        >>> engine.get_node_state("J1")["depth"], engine.get_rainfall()
+        (1.0, 0.0)
+        >>> engine.close()
     """
 
     def __init__(
@@ -89,7 +118,12 @@ class SWMMEngine:
             self.reset()
 
     def reset(self, episode: Episode | None = None) -> None:
-        """Begin again, exactly as in a new process; by default with the same rain and period."""
+        """Begin again, exactly as in a new process.
+
+        Args:
+            episode: Another period, storm and initial levels, from a scenario's `episodes`.
+                By default they stay as they were.
+        """
         self.close()
         if episode and episode != self.episode:
             self._prepare(episode)
@@ -103,7 +137,12 @@ class SWMMEngine:
         self.simulator.close()
 
     def apply_action(self, agent_id: str, setting: float) -> None:
-        """Queue a setting for the next step. It is clipped to the agent's bounds, and stays."""
+        """Queue a setting for the next step. It stays until another is given.
+
+        Args:
+            agent_id: The agent's name.
+            setting: From 0 to 1. It is clipped to the agent's `low` and `high`.
+        """
         if agent_id not in self.agents:
             raise ValueError(unknown("agent", agent_id, self.agents))
         setting = float(setting.item() if hasattr(setting, "item") else setting)
@@ -117,7 +156,11 @@ class SWMMEngine:
         self.targets[position] = min(max(setting, agent.low), agent.high)
 
     def step(self, seconds: int | None = None) -> None:
-        """Advance by `seconds`, by default the decision interval, or to the end of the period."""
+        """Advance the simulation, no further than the end of its period.
+
+        Args:
+            seconds: A whole number of seconds; by default the decision interval.
+        """
         seconds = self.decision_interval if seconds is None else seconds
         if not isinstance(seconds, Integral) or not 0 < seconds < 2**31:
             raise ValueError(f"a step lasts a positive whole number of seconds, not {seconds!r}")
@@ -157,20 +200,39 @@ class SWMMEngine:
         return self.episode.start + timedelta(seconds=self.elapsed)
 
     def get_node_state(self, node_id: str) -> dict[str, float]:
-        """Return depth, head, volume, flooding, total_inflow and lateral_inflow."""
+        """Return a node's present state.
+
+        Args:
+            node_id: Its id in the model, in any letter case.
+
+        Returns:
+            `depth` and `head` in m, `volume` in m³, and `flooding`, `total_inflow` and
+                `lateral_inflow` in m³/s.
+        """
         return self._state(self.network.nodes.find(node_id), _NODE_STATE)
 
     def get_link_state(self, link_id: str) -> dict[str, float]:
-        """Return flow, depth, volume and current_setting."""
+        """Return a link's present state.
+
+        Args:
+            link_id: Its id in the model, in any letter case.
+
+        Returns:
+            `flow` in m³/s, `depth` in m, `volume` in m³, and `current_setting`.
+        """
         return self._state(self.network.links.find(link_id), _LINK_STATE)
 
     def get_rainfall(self, gage_id: str | None = None) -> float:
-        """Return the intensity just simulated at a gage, or its mean over the drained area."""
+        """Return the intensity of the rain just simulated, in mm/h.
+
+        Args:
+            gage_id: A gage. By default it is the mean over gages, by the area that they drain.
+        """
         gage = None if gage_id is None else self.network.gages.find(gage_id).id
         return self.rain[gage].intensity(self.elapsed)
 
     def get_total_flooding(self) -> float:
-        """Return the rate at which water leaves the network at all nodes, at this moment."""
+        """Return the present rate of flooding at all nodes, in m³/s."""
         return sum(self.read(Quantity("node_flooding", node)) for node in self.network.nodes)
 
     def get_system_stats(self) -> dict[str, dict[str, float]]:
@@ -178,7 +240,11 @@ class SWMMEngine:
         return self._active_simulator().water_balance()
 
     def save_hotstart(self, filepath: str | os.PathLike[str]) -> None:
-        """Save the state for `hotstart_file`. SWMM restores it only approximately."""
+        """Save the state for `hotstart_file`. SWMM restores it only approximately.
+
+        Args:
+            filepath: The file, which is replaced if it exists.
+        """
         state = swmm_only(self._active_simulator(), "save_hotstart").hotstart()
         Path(filepath).write_bytes(state)
 

@@ -36,8 +36,35 @@ _NOT_COPIED = ("engine", "_observer", "_reward", "_frames", "_np_random", "_np_r
 class SWMMEnv(FlatEnv, gym.Env):
     """A SWMM model with one agent for each actuator. Spaces are Dicts by agent; units are SI.
 
-    `config` is a .inp file, a .yaml file, a dict or a bundled name; keywords override its keys.
-    A step lasts `step_seconds`: one routing step, unless a `DecisionInterval` says otherwise.
+    This is the bare env, whose step is one routing step. `gym.make` puts it under
+    `DecisionInterval` and the wrappers that the config asks for.
+
+    Args:
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`;
+            by default PumpStation.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        **overrides: Config keys that replace those of `config`.
+
+    Attributes:
+        engine: The `SWMMEngine` that runs the model.
+        scenario: The `Scenario` that it plays.
+        step_seconds: The length of a step, in s.
+        resumed: Whether the last reset carried the simulation on, under `continuous_control`.
+
+    Examples:
+        >>> env = swmm_gym.SWMMEnv("ponds", render_mode="ansi")
+        >>> env.set_mode("deploy")
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, *_ = env.step({"north_gate": 0.5, "south_gate": 1})
+        >>> env.feature_names["north_gate"]
+        ['upstream_depth', 'downstream_depth', 'setting', 'rainfall']
+        >>> float(env.get_observation("north_gate")[2]), env.get_reward() == reward
+        (0.5, True)
+        >>> list(env.get_state()["links"])
+        ['NorthGate', 'SouthGate']
+        >>> gust = env.random_stream("wind").normal()
+        >>> table = env.render()
+        >>> env.close()
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 12}
@@ -132,13 +159,23 @@ class SWMMEnv(FlatEnv, gym.Env):
         return min(steps, self.max_steps or steps)
 
     def set_mode(self, mode: Mode) -> None:
-        """`deploy` draws test storms from the next reset on, and freezes running statistics."""
+        """Switch between training and testing.
+
+        Args:
+            mode: `deploy` draws test storms from the next reset on, and freezes running
+                statistics. `train` goes back to the config's `split`.
+        """
         if mode not in ("train", "deploy"):
             raise ConfigError(unknown("mode", mode, ("train", "deploy")))
         self.mode = mode
 
     def random_stream(self, name: str) -> np.random.Generator:
-        """Return this episode's generator for one purpose; drawing from it disturbs no other."""
+        """Return a new generator for one purpose; drawing from it disturbs no other.
+
+        Args:
+            name: The purpose. Within an episode the same name gives the same numbers, so ask
+                once, after the reset.
+        """
         return np.random.default_rng([self._entropy, zlib.crc32(name.encode())])
 
     def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
@@ -189,7 +226,7 @@ class SWMMEnv(FlatEnv, gym.Env):
         return np.fromiter(observation, np.float32, self._size), reward, terminated, truncated, info
 
     def get_observation(self, agent: str) -> np.ndarray:
-        """Return an agent's latest observation, in SI."""
+        """Return the latest true observation of the agent named `agent`, in SI."""
         if agent not in self.engine.agents:
             raise ConfigError(unknown("agent", agent, self.engine.agents))
         if self._status == "new":
@@ -197,11 +234,16 @@ class SWMMEnv(FlatEnv, gym.Env):
         return self.observations.pack(np.array(self._observation, np.float32))[agent]
 
     def get_reward(self) -> float:
-        """Return the last step's reward."""
+        """Return the last step's reward, unscaled."""
         return self._last_reward
 
     def get_state(self) -> dict[str, Any]:
-        """Return the state of `obs_nodes` and `obs_links`, by default those of the agents."""
+        """Return the state of `obs_nodes` and `obs_links`, by default those of the agents.
+
+        Returns:
+            `nodes` and `links` by id, as the engine's getters give them; `rainfall` in mm/h;
+                `total_flooding` in m³/s; the date and `time`; and the number of the `step`.
+        """
         engine = self.engine
         return {
             "nodes": {node: engine.get_node_state(node) for node in self._state_nodes},

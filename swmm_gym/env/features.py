@@ -26,10 +26,21 @@ NAMES = (
 
 
 class Feature:
-    """A feature of your own: `read(engine, agent)` returns a value in `space`.
+    """A feature of your own, for `observations` or `observation_fn`.
 
     Any callable with a `space` will do. Each agent of each env gets its own copy, whose `reset()`
     is called at every episode if it has one.
+
+    Args:
+        name: What `feature_names` calls it.
+        read: A function of the engine and the agent, which returns a value in `space`.
+        space: By default one unbounded number.
+
+    Examples:
+        >>> hours = swmm_gym.Feature("hours", lambda engine, agent: engine.elapsed / 3600)
+        >>> env = gym.make("SWMM/Ponds-v0", observations={"default": [hours, "setting"]})
+        >>> env.reset(seed=0)[0]["north_gate"].tolist()
+        [0.0, 1.0]
     """
 
     def __init__(

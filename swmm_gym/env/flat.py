@@ -28,12 +28,22 @@ class FlatEnv:
         raise NotImplementedError
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Start an episode. `options={"storm": k}` picks the k-th storm of the split."""
+        """Start an episode, and return the observation and the info.
+
+        Args:
+            seed: Fixes the storm, the sensor noise and the faults of this and later episodes.
+            options: `{"storm": k}` picks the k-th storm of the split.
+        """
         observation, info = self.reset_flat(seed, options)
         return self.observations.pack(observation), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        """Take one step, and return observation, reward, terminated, truncated and info."""
+        """Take one step, and return observation, reward, terminated, truncated and info.
+
+        Args:
+            action: A member of `action_space`. Unless a wrapper changes that, it is a setting
+                from 0 to 1 for each agent, by name; plain numbers will do.
+        """
         flat_action = self.actions.unpack(action)
         observation, reward, terminated, truncated, info = self.step_flat(flat_action)
         return self.observations.pack(observation), reward, terminated, truncated, info

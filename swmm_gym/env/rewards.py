@@ -22,11 +22,31 @@ _PLACED_BY = {
 
 
 class CustomRewardFunction(ABC):
-    """A reward that remembers. Each env has its own copy."""
+    """The base of a `reward_fn` that remembers. Each env has its own copy.
+
+    Examples:
+        >>> class NewFlooding(swmm_gym.CustomRewardFunction):
+        ...     def reset(self):
+        ...         self.total = 0.0
+        ...
+        ...     def __call__(self, engine, config):
+        ...         before = self.total
+        ...         self.total = engine.get_system_stats()["routing"]["flooding"]  # m³
+        ...         return before - self.total
+        >>> env = gym.make("SWMM/Ponds-v0", reward_fn=NewFlooding())
+        >>> _ = env.reset(seed=0)
+        >>> env.step(env.action_space.sample())[1]
+        0.0
+    """
 
     @abstractmethod
     def __call__(self, engine: SWMMEngine, config: dict[str, Any]) -> float:
-        """Return the reward for the step that just ended."""
+        """Return the reward for the step that just ended, as a finite number.
+
+        Args:
+            engine: The env's engine, whose getters are in SI.
+            config: The config, as `load_config` returns it.
+        """
 
     def reset(self) -> None:  # noqa: B027
         """Forget the last episode."""

@@ -18,9 +18,22 @@ from swmm_gym.storms.episodes import Episodes
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """A config with its model and its storms, all in memory.
+    """A config with its model and its storms, all in memory. Make one with `Scenario.load`.
 
     It is immutable, so copies of an env share it; and complete, so a pickled env needs no files.
+    Envs, `evaluate` and `train` take it in place of a config.
+
+    Attributes:
+        config: The validated keys, as attributes.
+        model: The .inp file and all files that it names.
+        episodes: The storms and starts of each split.
+
+    Examples:
+        >>> scenario = swmm_gym.Scenario.load("ponds", max_steps=50)
+        >>> noisy = scenario.replace(sensor_noise={"depth": 0.02})
+        >>> noisy.config.max_steps, noisy.model is scenario.model
+        (50, True)
+        >>> env = gym.make("SWMM/Custom-v0", config=noisy)
     """
 
     config: Config
@@ -33,7 +46,13 @@ class Scenario:
 
     @classmethod
     def load(cls, source: "ConfigSource | Scenario | None", **overrides: Any) -> "Scenario":
-        """Read a config and the files that it names. Keywords override its keys."""
+        """Read a config and the files that it names.
+
+        Args:
+            source: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+                None is PumpStation.
+            **overrides: Config keys that replace those of `source`.
+        """
         if isinstance(source, Scenario):
             return source.replace(**overrides)
         if isinstance(source, str | os.PathLike) and _is_of_a_training(Path(source)):
@@ -44,9 +63,13 @@ class Scenario:
         return cls(config, model, Episodes(config, model))
 
     def replace(self, **keys: Any) -> "Scenario":
-        """Return the scenario with other values for some keys; None means the default.
+        """Return the scenario with other values for some keys.
 
-        The keys are validated as in a config. No file is read unless they change which, or how.
+        No file is read unless the keys change which, or how.
+
+        Args:
+            **keys: Config keys, validated as in a config. Each replaces a whole key, and None
+                means its default.
         """
         if not keys:
             return self

@@ -13,7 +13,16 @@ class Actor:
     """Networks with tanh between their layers, from a flat observation to a flat action in [-1, 1].
 
     Each reads the next part of the observation: one network is a central controller, and one for
-    each agent is a decentralized one.
+    each agent is a decentralized one. The last layer is linear, and its output is clipped.
+
+    Args:
+        networks: For each network, its layers: weights of shape (outputs, inputs), and biases.
+
+    Examples:
+        >>> layer = np.array([[0.5, 0.0]]), np.array([0.25])
+        >>> actor = swmm_gym.Actor([[layer], [layer]])  # two agents with two features each
+        >>> actor(np.array([1.0, 0.0, 4.0, 0.0])).tolist()
+        [0.75, 1.0]
     """
 
     networks: list[list[Layer]]

@@ -141,7 +141,20 @@ def load_policy(
 ) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
     """Return an env with a trained policy's features and scales, and the policy.
 
-    `config` defaults to the one it was trained on; another must have the same spaces.
+    It needs no trainer.
+
+    Args:
+        path: A folder that `train` wrote.
+        config: By default the one that it was trained on. Another must have the same agents,
+            links, bounds, features and decision interval.
+        **overrides: Config keys that replace those of `config`, and `render_mode`.
+
+    Examples:
+        >>> _ = swmm_gym.train("ponds", "policy", steps=1, max_steps=2, progress=False)
+        >>> env, policy = swmm_gym.load_policy("policy", split="test")
+        >>> observation, info = env.reset(seed=0)
+        >>> env.step(policy(observation))[4]["elapsed_time"]
+        300.0
     """
     folder = TrainingFolder(path)
     actor = folder.actor()

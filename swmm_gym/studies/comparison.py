@@ -42,7 +42,12 @@ class Comparison:
     tuning_episodes: int
 
     def values(self, policy: str, indicator: str) -> np.ndarray:
-        """Return an indicator for each storm."""
+        """Return an indicator for each storm, in that indicator's unit.
+
+        Args:
+            policy: A policy's name, or `model`.
+            indicator: Its key, such as `flooding_volume`.
+        """
         return np.array([episode.indicators[indicator] for episode in self.played[policy]])
 
     def interval(self, policy: str, indicator: str) -> Interval:
@@ -51,16 +56,27 @@ class Comparison:
         return mean_with_interval(differences)
 
     def change(self, policy: str, indicator: str) -> dict[str, Any]:
-        """Return the `mean` difference from `model`, paired by storm, with `low` and `high`."""
+        """Return the `mean` difference from `model`, and its 95% interval from `low` to `high`.
+
+        Differences are paired by storm, in the indicator's unit. One storm gives no interval.
+
+        Args:
+            policy: A policy's name.
+            indicator: Its key, such as `flooding_volume`.
+        """
         return self.interval(policy, indicator).to_dict()
 
     def verdicts(self, policy: str) -> dict[str, Verdict]:
-        """Return, by indicator, whether the policy is better than `model`, worse, or neither."""
+        """Return, by indicator, whether `policy` is better than `model`, worse, or neither."""
         own, reference = (measurements(self.played[name]) for name in (policy, REFERENCE))
         return judge(own, reference, self.scenario.config)
 
     def summary(self, policy: str) -> dict[str, Any]:
-        """Return each indicator's mean, `change` and verdict, the worst storm and any doubt."""
+        """Return each indicator's mean, `change` and verdict, the worst storm and any doubt.
+
+        Args:
+            policy: A policy's name, or `model`.
+        """
         controller = self.controllers[policy]
         worst = int(self.values(policy, "return").argmin())
         summary = {name: float(self.values(policy, name).mean()) for name in INDICATORS} | {
@@ -110,7 +126,7 @@ class Comparison:
         return self._file().to_dict()
 
     def to_json(self, path: str | os.PathLike[str]) -> None:
-        """Write all figures to a file, which is replaced if it exists."""
+        """Write all figures to `path`, which is replaced if it exists."""
         self._file().write(Path(path))
 
     def _file(self) -> EvaluationFile:

@@ -35,11 +35,25 @@ def evaluate(
     progress: bool = True,
     **overrides: Any,
 ) -> Results:
-    """Play each policy, and `model` as the reference, on the first `episodes` test storms.
+    """Play each policy, and `model` as the reference, on the same test storms.
 
-    A policy is a baseline's name, a training folder, `module:callable`, or a callable from the
-    configured stack's observation to its action; a mapping gives them names. `tune` is the number
-    of train episodes for tuning `efd` (`static` gets a third): by default, what is quick here.
+    Args:
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+        policies: One or several; a mapping gives them names. Each is a baseline's name, fixed
+            settings as text, a training folder, `module:callable`, a subclass of `Controller`, or
+            a callable from the configured stack's observation to its action.
+        episodes: How many storms, from the first on. A smaller split is played once.
+        seed: Storm k is played with the seed `seed + k`.
+        tune: The train episodes for tuning `efd`; `static` gets a third as many. The default
+            depends on the model's size, and is at most 2,000.
+        workers: How many processes; by default one for each core. 1 plays in this process.
+        progress: Whether to show progress bars.
+        **overrides: Config keys that replace those of `config`.
+
+    Examples:
+        >>> results = swmm_gym.evaluate("ponds", ["open", "0.4"], 3, workers=1, progress=False)
+        >>> results.to_frame()["policy"].tolist()
+        ['open', 'open', 'open', '0.4', '0.4', '0.4']
     """
     if not 1 <= episodes <= MAX_EPISODES:
         raise ConfigError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")

@@ -25,10 +25,23 @@ _TITLE = (
 
 
 def export_episode(env: Any, path: str | os.PathLike[str]) -> None:
-    """Write the episode played so far, with its rain and settings, to a new .inp file.
+    """Write the episode played so far, with its rain and settings, as a model that SWMM replays.
 
-    The env needs `history=True`. Rain and time series go inside the file; hotstart, climate and
-    interface files are written beside it. No existing file is replaced.
+    Rain and time series go inside the file; hotstart, climate and interface files are written
+    beside it.
+
+    Args:
+        env: A Gymnasium or PettingZoo stack with `history=True` that has taken a step.
+        path: The new .inp file.
+
+    Raises:
+        FileExistsError: One of the files exists. None is replaced.
+
+    Examples:
+        >>> env = gym.make("SWMM/Ponds-v0", history=True)
+        >>> _ = env.reset(seed=0)
+        >>> _ = env.step({"north_gate": 0.5, "south_gate": 1})
+        >>> swmm_gym.export_episode(env, "episode.inp")
     """
     stack = env.env if hasattr(env, "core_env") else env
     recorder = next((x for x in layers(stack) if isinstance(x, RecordHistory)), None)

@@ -10,15 +10,44 @@ from swmm_gym.policy.actor import Actor
 
 
 class Learner(Protocol):
-    """Built as `Learner(scenario, seed, checkpoint)`, where `checkpoint` may be None.
+    """What `train` needs from a learning algorithm. Any class with these methods will do.
 
-    The scenario's stack has observations and rewards of about unit size, and actions in [-1, 1].
+    It is built as `Learner(scenario, seed, checkpoint)`, where the checkpoint is None in a new run.
+    The scenario's stack is flat, with observations and rewards of about unit size, and actions in
+    [-1, 1].
+
+    Examples:
+        This one offers ever wider constant settings, and leaves the choice to validation:
+
+        >>> class Sweep:
+        ...     def __init__(self, scenario, seed, checkpoint):
+        ...         with gym.make("SWMM/Custom-v0", config=scenario) as env:
+        ...             self.shape = (*env.action_space.shape, *env.observation_space.shape)
+        ...         self.action = float(checkpoint or -1)
+        ...
+        ...     def iterate(self, progress):
+        ...         self.action = 2 * progress - 1
+        ...         return 1
+        ...
+        ...     def actor(self):
+        ...         biases = np.full(self.shape[0], self.action)
+        ...         return swmm_gym.Actor([[(np.zeros(self.shape), biases)]])
+        ...
+        ...     def checkpoint(self):
+        ...         return str(self.action).encode()
+        ...
+        ...     def close(self):
+        ...         pass
+        >>> learner = Sweep(swmm_gym.Scenario.load("ponds", flatten=True), 0, None)
+        >>> learner.iterate(0.75), learner.actor()(np.zeros(8)).tolist()
+        (1, [0.5, 0.5])
     """
 
     def iterate(self, progress: float) -> int:
-        """Gather and learn from one batch, `progress` of the way through the budget.
+        """Gather and learn from one batch, and return how many env steps that took.
 
-        Return how many env steps that took.
+        Args:
+            progress: The share of the budget that is spent, from 0 to 1.
         """
 
     def actor(self) -> Actor:
@@ -27,7 +56,8 @@ class Learner(Protocol):
     def checkpoint(self) -> bytes:
         """Return all that is needed to resume."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Free the envs and any processes."""
 
 
 def read_checkpoint(checkpoint: bytes, keys: Iterable[str]) -> dict[str, Any]:

@@ -41,10 +41,32 @@ def train(
     progress: bool = True,
     **overrides: Any,
 ) -> dict[str, Any]:
-    """Train a policy into the folder `out`, or resume the run there, and return its manifest.
+    """Train a policy into a folder, or resume the run there. It keeps the best one validated.
 
-    The budget is `minutes` or `steps`, whichever ends first, over all sittings; only a run limited
-    by `steps` alone is reproducible. The folder keeps the policy that validated best.
+    The budget counts over all sittings, and ends at the first of its limits. With neither, it is
+    that of the run being resumed, or 5 minutes.
+
+    Args:
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+        out: A new or empty folder, or that of the same run.
+        minutes: The limit on learning and validating, by the clock.
+        steps: The limit in env steps; the last batch is finished. Only a run limited by this
+            alone is reproducible.
+        seed: Any whole number from 0 up.
+        backend: `sb3` for PPO, `rllib` for MAPPO, or a name given to `register_learner`.
+        address: The `HOST:PORT` of a Ray cluster, for `rllib`.
+        progress: Whether to show a progress bar.
+        **overrides: Config keys that replace those of `config`.
+
+    Returns:
+        What the folder's `policy.json` holds, such as `steps`, `curve` and `baselines`.
+
+    Examples:
+        One batch of very short episodes:
+
+        >>> run = swmm_gym.train("ponds", "policy", steps=1, max_steps=2, progress=False)
+        >>> run["steps"], list(run["baselines"])
+        (2048, ['model', 'open', 'static', 'efd'])
     """
     check_backend(backend, address)
     _check_numbers(minutes, steps, seed)

@@ -27,10 +27,32 @@ _ENV_ID = "swmm_gym_mappo"
 
 
 class MappoLearner:
-    """A `Learner` whose env runners are on the Ray cluster at `address`, or on a private Ray.
+    """MAPPO on RLlib, as a `Learner`.
 
     The networks learn in this process. Runners are sent the scenario, so they read no files.
-    `envs` are spread evenly over as many runners as there are CPUs for.
+
+    Args:
+        scenario: It needs `normalize_action_space`, and fixed normalization that brings
+            observations and rewards to about unit size.
+        seed: Fixes the first weights and the storms.
+        checkpoint: What `checkpoint()` returned, to resume from.
+        address: The `HOST:PORT` of a Ray cluster. By default it uses the Ray that this process is
+            connected to, or starts a private one.
+        gamma: The discount for each step.
+        envs: A multiple of 4. They are spread evenly over as many runners as there are CPUs for.
+
+    Examples:
+        >>> import swmm_gym
+        >>> from swmm_gym.training.mappo import MappoLearner
+        >>> scales = {"method": "zscore", "reward": {"std": 100}}
+        >>> scenario = swmm_gym.Scenario.load(
+        ...     "ponds", normalization=scales, normalize_action_space=True
+        ... )
+        >>> learner = MappoLearner(scenario, seed=0, envs=4)
+        >>> learner.iterate(progress=0.0)
+        512
+        >>> policy, saved = learner.actor(), learner.checkpoint()
+        >>> learner.close()
     """
 
     def __init__(
@@ -71,6 +93,12 @@ class MappoLearner:
             self._resources = stack.pop_all()
 
     def iterate(self, progress: float) -> int:
+        """Learn from 128 steps of each env, and return how many steps that is in all.
+
+        Args:
+            progress: The share of the budget that is spent, from 0 to 1. The learning rate falls
+                with it.
+        """
         for group in self._optimizer.param_groups:
             group["lr"] = _LEARNING_RATE * max(1 - progress, 0.02)
         result = self.algorithm.train()
@@ -78,15 +106,18 @@ class MappoLearner:
         return int(result["env_runners"]["num_env_steps_sampled"])
 
     def actor(self) -> Actor:
+        """Return a NumPy network for each agent, without exploration, padding or id."""
         return self.module.to_actor()
 
     def checkpoint(self) -> bytes:
+        """Return the weights and the optimizer's state. A run resumed from it draws new storms."""
         saved = {"module": self.module.state_dict(), "optimizer": self._optimizer.state_dict()}
         buffer = io.BytesIO()
         torch.save(saved | {"widths": self.module.widths, "iterations": self._iterations}, buffer)
         return buffer.getvalue()
 
     def close(self) -> None:
+        """Stop the runners, and Ray if this learner started it."""
         self._resources.close()
 
 

@@ -22,7 +22,19 @@ BACKENDS = {
 
 
 def register_learner(backend: str, learner: Callable[..., Learner]) -> None:
-    """Let `train(..., backend=backend)` run a class that follows the `Learner` protocol."""
+    """Let `train` run a learner, in this process.
+
+    Args:
+        backend: The name to give `train` as its `backend`. One that another has is refused.
+        learner: A class that follows `Learner`, or a function that builds one.
+
+    Examples:
+        >>> from swmm_gym.training.ppo import PpoLearner
+        >>> class SteadyPpo(PpoLearner):
+        ...     def iterate(self, progress):
+        ...         return super().iterate(0.0)  # so the learning rate never falls
+        >>> swmm_gym.register_learner("steady", SteadyPpo)
+    """
     if BACKENDS.setdefault(backend, Backend(learner)).learner is not learner:
         raise ConfigError(f"there is a back end called {backend!r} already")
 

@@ -24,9 +24,30 @@ MAX_ENVS = 4096
 
 
 class SWMMVectorEnv(gym.vector.VectorEnv):
-    """`num_envs` copies of the configured stack, whose solvers run on `threads` cores at once.
+    """Copies of the configured stack, whose solvers run on several cores of one process.
 
-    Results are bit-identical to those of separate envs with the same seeds.
+    `gym.make_vec` returns it. Results are bit-identical to those of separate envs with the same
+    seeds.
+
+    Args:
+        num_envs: How many copies, up to 4,096.
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+        autoreset_mode: Gymnasium's: when an env whose episode has ended is reset.
+        threads: How many envs step at once; by default one for each core.
+        render_mode: `rgb_array`, `ansi`, or `human`, which runs on one thread.
+        max_episode_steps: Gymnasium's name for the key `max_steps`.
+        env_wrappers: Functions that each wrap one env, innermost first, outside the config's own
+            wrappers. They must keep a number for each agent as the action, and vectors to observe.
+        **overrides: Config keys that replace those of `config`.
+
+    Examples:
+        >>> envs = gym.make_vec("SWMM/Ponds-v0", num_envs=3)
+        >>> envs.set_mode("deploy")
+        >>> observations, infos = envs.reset(seed=0, options={"storm": [4, 5, 6]})
+        >>> observations, rewards, *_ = envs.step(envs.action_space.sample())
+        >>> observations["north_gate"].shape, envs.call("storm")
+        ((3, 4), (4, 5, 6))
+        >>> envs.close()
     """
 
     closed = True  # until it is built, or Gymnasium would close one that was refused
@@ -77,7 +98,13 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
-        """Env i gets `seed + i`. Options are `reset_mask`, and `storm`: one, or one for each."""
+        """Start episodes, and return the batched observations and infos.
+
+        Args:
+            seed: One for each env, or one number, of which env i gets `seed + i`.
+            options: `storm` is a storm's number, or one for each env. `reset_mask` says which
+                envs to reset.
+        """
         self._workers.wait()
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
@@ -99,6 +126,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         return self._observations([outcome[0] for outcome in self._outcomes]), infos
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+        """Step every env with its row of `actions`, and return Gymnasium's five values, batched."""
         if not self._ready:
             raise ResetNeeded("there are no episodes yet, or the last call failed: call reset()")
         if self.autoreset_mode is AutoresetMode.DISABLED:
@@ -124,7 +152,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         return [outcome[4] for outcome in self._outcomes]
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method of each env, or get an attribute."""
+        """Call each env's method `name` with `args` and `kwargs`, or get that attribute."""
         found = (env.get_wrapper_attr(name) for env in self.envs)
         return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
 
@@ -136,6 +164,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             env.set_wrapper_attr(name, value)
 
     def set_mode(self, mode: Mode) -> None:
+        """Set every env's `mode`: `train`, or `deploy` for test storms and frozen statistics."""
         self.call("set_mode", mode)
 
     def render(self) -> tuple[Any, ...]:

@@ -15,7 +15,21 @@ from swmm_gym.wrappers.adapter import layers
 
 
 class SB3VecEnv(VecEnv):
-    """`num_envs` flat envs on all cores. Keywords are those of `gym.make_vec`."""
+    """Flat envs on all cores of one process, as a Stable-Baselines3 `VecEnv`.
+
+    Args:
+        config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
+        num_envs: How many copies.
+        **keywords: Config keys, and the arguments of `SWMMVectorEnv`, such as `threads`.
+            It sets `flatten` and `autoreset_mode` itself.
+
+    Examples:
+        >>> from swmm_gym.vector.sb3 import SB3VecEnv
+        >>> envs = SB3VecEnv("ponds", num_envs=4, normalize_action_space=True)
+        >>> envs.reset().shape
+        (4, 8)
+        >>> envs.close()
+    """
 
     def __init__(self, config: ConfigSource | Scenario, num_envs: int, **keywords: Any) -> None:
         keywords |= {"flatten": True, "autoreset_mode": AutoresetMode.SAME_STEP}

@@ -31,9 +31,19 @@ class _Copy(MarkovVectorEnv):
 
 
 class SuperSuitVecEnv(VecEnv):
-    """`copies` of a `ParallelEnv` whose agents have equal spaces, to train one policy for all.
+    """A Stable-Baselines3 `VecEnv` with a row for each agent of each copy, to train one policy.
 
-    They run in `num_cpus` processes, or in this one. Copy `k` is seeded with `seed + k`.
+    Args:
+        env: A `ParallelEnv` whose agents have equal spaces.
+        copies: How many copies of it. Copy `k` is seeded with `seed + k`.
+        num_cpus: How many worker processes. 0 or 1 runs them in this one.
+
+    Examples:
+        >>> from swmm_gym.vector.supersuit import SuperSuitVecEnv
+        >>> envs = SuperSuitVecEnv(swmm_gym.SWMMParallelEnv("ponds"), copies=3)
+        >>> envs.reset().shape
+        (6, 4)
+        >>> envs.close()
     """
 
     def __init__(self, env: ParallelEnv, copies: int, num_cpus: int = 0) -> None:
