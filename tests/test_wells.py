@@ -108,3 +108,17 @@ def test_an_exported_episode_has_the_cut_outs(make, tmp_path):
     export_episode(env, tmp_path / "episode.inp")
     _, report = plain_run(tmp_path / "episode.inp")
     assert reported(report, "External Outflow") * 1000 == pytest.approx(INFLOW * SECONDS, rel=0.01)
+
+
+def test_applied_settings_are_kept_by_link_id_once_asked_for(make):
+    env = make(station(STORAGE))
+    simulator = env.unwrapped.engine.simulator
+    play(env, 1)
+    assert simulator.applied_settings() == {}
+    simulator.record_settings()
+    play(env, 1)
+    applied = simulator.applied_settings()
+    assert sorted(applied) == ["Assist", "Duty"]
+    assert min(applied["Duty"].values()) < 1
+    env.reset()
+    assert simulator.applied_settings() == {}

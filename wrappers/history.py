@@ -120,7 +120,7 @@ class RecordHistory(Wrapper):
         ]
         self.history = History(list(self.core.engine.agents), features)
         self.played = []
-        self.core.engine.simulator.cut_outs = {}
+        self.core.engine.simulator.record_settings()
 
     def _record(self, vector: np.ndarray, reward: float, info: Info) -> list[float]:
         core, engine = self.core, self.core.engine

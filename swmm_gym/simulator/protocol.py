@@ -19,9 +19,6 @@ class Simulator(Protocol):
 
     # Whether the episode's period is over.
     ended: bool
-    # If it is a dict, it collects the settings of pumps that the dry-running cut-out acts on, by
-    # their position among the owned links.
-    cut_outs: dict[int, SettingsOverTime] | None
 
     def watch(self, quantity: Quantity) -> int:
         """Return a quantity's place in the readings, which hold it from the next reset on."""
@@ -30,7 +27,21 @@ class Simulator(Protocol):
         """Begin an episode, with results that do not depend on any earlier one."""
 
     def step(self, settings: list[float], seconds: int) -> Readings:
-        """Give the owned links these settings, and advance by `seconds` or to the end."""
+        """Give the owned links these settings, and advance by `seconds` or to the end.
+
+        Return a new list each time, as `reset` must too: the engine keeps it, and mutates it.
+        Leave its `RAIN` slot at 0 for the engine to fill in.
+        """
+
+    def record_settings(self) -> None:
+        """Keep what `applied_settings` returns, in every episode from the next reset on."""
+
+    def applied_settings(self) -> dict[str, SettingsOverTime]:
+        """Return, by link id, this episode's settings of links that may change within a step.
+
+        These are the pumps that a dry-running cut-out guards. An export gives any other link its
+        setting in the readings, for the whole step. Without `record_settings` it is empty.
+        """
 
     def read(self, quantity: Quantity) -> float:
         """Return any quantity's present value. It is slower than watching it."""

@@ -76,7 +76,7 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
     rules: list[Row] = []
     series: list[Row] = []
     priorities = [float(row.word(1)) for row in inp.rows("CONTROLS") if row.says(0, "PRIORITY")]
-    cut_outs = engine.simulator.cut_outs or {}
+    applied = engine.simulator.applied_settings()
     changes: set[int] = set()
     for i, link in enumerate(engine.owned):
         name = f"swmm_gym_settings_{i}"
@@ -86,7 +86,7 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
             Row(("THEN", link.kind.upper(), link.id, "SETTING", "=", "TIMESERIES", name)),
             Row(("PRIORITY", repr(2 * max([0.0, *priorities]) + 1))),
         ]
-        steps = cut_outs.get(i) or {time: settings[i] for time, settings in played}
+        steps = applied.get(link.id) or {time: settings[i] for time, settings in played}
         changes.update(steps)
         series += (Row((name, format_time(t), repr(x))) for t, x in _staircase(steps).items())
     if rule_step := round(parse_time(inp.option("RULE_STEP", "0"))):  # rules must see each change

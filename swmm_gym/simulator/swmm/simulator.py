@@ -32,8 +32,9 @@ class SwmmSimulator:
         self._open: Simulation | None = None
         # Where a process cannot fork, the way back to an earlier moment is to replay the steps.
         self._journal: list[tuple[list[float], int]] | None = None
+        self._records_settings = False
+        self._cut_outs: dict[int, SettingsOverTime] = {}  # by position among the owned links
         self.ended = False
-        self.cut_outs: dict[int, SettingsOverTime] | None = None
 
     def watch(self, quantity: Quantity) -> int:
         return self._watched.add(quantity)
@@ -48,8 +49,8 @@ class SwmmSimulator:
         self._accounts = Accounts(simulation, model, self._watched.quantities)
         link_volumes = self._accounts.link_volumes
         self._stepper = Stepper(simulation, model, episode, self._owned, link_volumes)
-        if self.cut_outs is not None:
-            self.cut_outs = self._stepper.cut_outs = {}
+        if self._records_settings:
+            self._cut_outs = self._stepper.cut_outs = {}
         self._journal = None if can_fork() else []
         self.ended = False
         return self._accounts.take_readings(0, self._stepper.settings)
@@ -61,6 +62,12 @@ class SwmmSimulator:
         stepper.advance(settings, seconds)
         self.ended = stepper.ended
         return self._accounts.take_readings(stepper.elapsed, stepper.settings)
+
+    def record_settings(self) -> None:
+        self._records_settings = True
+
+    def applied_settings(self) -> dict[str, SettingsOverTime]:
+        return {self._owned[at].id: dict(settings) for at, settings in self._cut_outs.items()}
 
     def read(self, quantity: Quantity) -> float:
         read, factor = self._accounts.connect(quantity)
