@@ -1,10 +1,12 @@
 """No wrong cubic metre. Expected values come from plain PySWMM, read at every routing step."""
 
+import gymnasium as gym
 import numpy as np
 import pyswmm
 import pytest
 
 from swmm_gym import ConfigError, SWMMParallelEnv, evaluate
+from swmm_gym.simulator.readings import Quantity
 from tests.networks import FOOT, play, tanks, write
 
 
@@ -110,12 +112,12 @@ def test_a_dump_between_two_decisions_is_charged(make, step, varies):
     assert played.total("cost_flow_excess") == pytest.approx(dumped - 0.5 * 300, rel=0.015)
 
 
-def test_metering_a_gate_changes_nothing_under_a_fixed_step(make):
+def test_summing_a_gates_flow_changes_nothing_under_a_fixed_step(make):
     rng = np.random.default_rng(0)
     settings = [dict(zip(("Gate", "Pump", "Weir"), rng.random(3))) for _ in range(36)]
-    metered = make(flow_limits={"Gate": 0.1, "Pipe": 0.1})
+    limited = make(flow_limits={"Gate": 0.1, "Pipe": 0.1})
     assert np.array_equal(
-        play(metered, settings.__getitem__).depths, play(make(), settings.__getitem__).depths
+        play(limited, settings.__getitem__).depths, play(make(), settings.__getitem__).depths
     )
 
 
@@ -306,3 +308,24 @@ def test_the_setting_of_a_type_5_pump_is_its_speed(make):
 def test_energy_is_booked_for_pumping_downhill_too(make, outfall):
     played = play(make(lift("PUMP2 9 1", outfall)), 1)
     assert played.total("pump_energy") == pytest.approx(9.81 * 3, rel=0.005)
+
+
+@pytest.mark.parametrize("kind", ["link_passed", "node_received", "outfall_load"])
+def test_a_total_that_is_not_kept_cannot_be_read(kind):
+    env = gym.make("SWMM/Coastal-v0", reward_fn="flooding_only")
+    engine = env.unwrapped.engine
+    network = engine.network
+    if kind == "link_passed":
+        quantity = Quantity(kind, next(link for link in network.links if link.kind == "conduit"))
+    else:
+        outfall = next(node for node in network.nodes if node.admits_backflow)
+        pollutant = next(iter(network.pollutants)) if kind == "outfall_load" else None
+        quantity = Quantity(kind, outfall, pollutant)
+    env.reset(seed=0)
+    with pytest.raises(RuntimeError, match="watch it before reset"):
+        engine.read(quantity)
+    place = engine.watch(quantity)
+    with pytest.raises(RuntimeError, match="watch it before reset"):
+        engine.read(quantity)
+    play(env, seed=0)
+    assert engine.read(quantity) == engine.now[place] > 0

@@ -44,7 +44,10 @@ class Simulator(Protocol):
         """
 
     def read(self, quantity: Quantity) -> float:
-        """Return any quantity's present value. It is slower than watching it."""
+        """Return a quantity's present value. It is slower than watching it.
+
+        Raise RuntimeError for a running total that is not kept because nothing watches it.
+        """
 
     def water_balance(self) -> dict[str, dict[str, float]]:
         """Return the totals that `SWMMEngine.get_system_stats` documents."""

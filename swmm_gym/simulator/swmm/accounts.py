@@ -12,7 +12,7 @@ from swmm_gym.simulator.readings import UNACCOUNTED, Quantity, Readings
 from swmm_gym.simulator.swmm.link_volumes import LinkVolumes
 from swmm_gym.simulator.swmm.outfalls import TwoWayOutfalls
 from swmm_gym.simulator.swmm.ponds import Ponds
-from swmm_gym.simulator.swmm.readers import Reader, Statistics, connect, connect_total
+from swmm_gym.simulator.swmm.readers import Reader, Statistics, connect, connect_total, zero
 from swmm_gym.simulator.swmm.simulation import Simulation
 from swmm_gym.simulator.swmm.statistics import storage_factor
 
@@ -26,13 +26,10 @@ class Accounts:
     def __init__(self, simulation: Simulation, model: Model, watched: Sequence[Quantity]) -> None:
         network, units = model.network, model.source.units
         self._simulation, self._units = simulation, units
-        metered = [link for kind, link, _ in watched if kind == "link_passed"]
-        self.link_volumes = LinkVolumes(
-            [link for link in metered if isinstance(link, Link) and link.kind != "pump"],
-            simulation,
-            units,
-            network.routing_step,
-        )
+        self._kept = {each for each in watched if _needs_watching(each)}
+        passed = [element for kind, element, _ in watched if kind == "link_passed"]
+        uncounted = [link for link in passed if isinstance(link, Link) and link.kind != "pump"]
+        self.link_volumes = LinkVolumes(uncounted, simulation, units, network.routing_step)
         self._ponds = Ponds(network, simulation, units)
         self._two_way = [quantity for quantity in watched if _may_count_backflow(quantity)]
         if self._two_way:
@@ -41,7 +38,7 @@ class Accounts:
         self._readers = [self.connect(quantity) for quantity in watched]
 
         pumps = [link for link in network.links if link.kind == "pump"]
-        self._energy = connect_total("pump_energy", pumps, simulation, units)[0] if pumps else float
+        self._energy = connect_total("pump_energy", pumps, simulation, units)[0] if pumps else zero
         self._to_m3, self._stored_to_m3 = units.volume, storage_factor(units)
         totals = Statistics()
         self._fill_totals = partial(
@@ -51,6 +48,8 @@ class Accounts:
 
     def connect(self, quantity: Quantity) -> Reader:
         kind, element, _ = quantity
+        if _needs_watching(quantity) and quantity not in self._kept:
+            raise RuntimeError(f"{kind} of {element.id!r} is not being kept: watch it before reset")
         if kind == "link_passed" and element in self.link_volumes.links:
             position = self.link_volumes.links.index(element)
             return partial(self.link_volumes.passed, position), 1.0
@@ -91,6 +90,13 @@ class Accounts:
                 f"the solver went unstable by {elapsed} s; try a shorter ROUTING_STEP"
             )
         return readings
+
+
+def _needs_watching(quantity: Quantity) -> bool:
+    """Whether it is a running total that we add up step by step, as the solver has no true one."""
+    if quantity.kind == "link_passed":
+        return quantity.element.kind != "pump"
+    return _may_count_backflow(quantity)
 
 
 def _may_count_backflow(quantity: Quantity) -> bool:

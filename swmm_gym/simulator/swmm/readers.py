@@ -46,12 +46,17 @@ class _OutfallStatistics(ctypes.Structure):
     )
 
 
+def zero() -> float:
+    """Read a quantity that is always nothing."""
+    return 0.0
+
+
 def connect(quantity: Quantity, simulation: Simulation, units: Units) -> Reader:
     """Return a reader of the solver's own figure, for as long as `simulation` lasts."""
     kind, element, pollutant = quantity
     api, index = simulation.api, element.index
     if kind in ("node_flooding", "node_flooded") and getattr(element, "under_inlet", False):
-        return float, 1.0
+        return zero, 1.0
     if kind in _VALUES:
         code, dimension = _VALUES[kind]
         return partial(api.swmm_getValue, code, index), getattr(units, dimension)

@@ -13,7 +13,7 @@ from swmm_gym.simulator.swmm.readers import SETTING
 from swmm_gym.simulator.swmm.simulation import Simulation
 from swmm_gym.simulator.swmm.wells import wells_to_guard
 
-_METERING_STRIDE = 5  # s; a look at flows more often than this costs more than it gains
+_FLOW_SAMPLING_STRIDE = 5  # s; a look at flows more often than this costs more than it gains
 
 
 class Stepper:
@@ -75,7 +75,7 @@ class Stepper:
             # Flows change fastest just after a gate has moved, so the strides start small.
             shortest = 1 if self._network.step_varies else whole
             growing = max(self.elapsed - self._last_change, shortest)
-            longest = min(longest, growing, math.ceil(_METERING_STRIDE / whole) * whole)
+            longest = min(longest, growing, math.ceil(_FLOW_SAMPLING_STRIDE / whole) * whole)
         for well in self._wells:
             if (safe := well.safe_seconds()) < longest:
                 longest = min(longest, max(safe // whole, 1) * whole)
