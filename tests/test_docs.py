@@ -14,8 +14,10 @@ import yaml
 import swmm_gym
 from swmm_gym.config import Config
 from swmm_gym.controllers.registry import BASELINES
+from swmm_gym.env import terms
 from swmm_gym.training.registry import BACKENDS
-from tests.networks import CONFIGS
+from tests.networks import CONFIGS, play
+from tests.test_parallel import returns
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -72,6 +74,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_cost_term_of_the_architecture_page_adds_up(make, monkeypatch):
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    scope = dict(vars(terms))
+    exec(re.search(r"(?ms)^```py\n(.*?)^```", text)[1], scope)
+    monkeypatch.setattr(terms.Terms, "movement", scope["pumped"])  # borrows a field of the weights
+    env = make(reward_weights={"flooding": 0, "energy": 0, "movement": 1})
+    whole = play(env).rewards.sum()
+    assert whole < 0
+    local = returns(swmm_gym.wrappers.PettingZooSplit(env, local_reward=1))
+    assert local == pytest.approx({"Gate": 0, "Pump": whole, "Weir": 0})
 
 
 def test_every_config_key_is_documented():

@@ -8,8 +8,11 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from swmm_gym import ConfigError, SWMMParallelEnv, load_config
+from swmm_gym.config.schema import RewardWeights
+from swmm_gym.env.terms import Terms
+from swmm_gym.simulator.readings import OUTFLOW
 from swmm_gym.wrappers import PettingZooSplit
-from tests.networks import play
+from tests.networks import POLLUTED, play, tanks
 
 STACKS = [
     {},
@@ -59,6 +62,48 @@ def test_local_costs_go_to_the_nearest_agents_and_add_up(model):
     expected = {agent: (0.25 * own + 0.75 * whole) / 10 for agent, own in local.items()}
     assert returns(mixed) == pytest.approx(expected)
     assert returns(pickle.loads(pickle.dumps(mixed))) == pytest.approx(expected)
+
+
+# What makes every term count on `tanks`
+COSTLY = {
+    "target_levels": {"Well": 1},
+    "overflow_outfalls": ["Brook"],
+    "inflow_limits": {"Sea": 0.05},
+    "flow_limits": {"Gate": 0.05},
+    "pollutants": ["TSS"],
+}
+
+
+@pytest.mark.parametrize("term", RewardWeights.model_fields)
+def test_the_local_parts_of_each_term_add_up(make, term):
+    weights = dict.fromkeys(RewardWeights.model_fields, 0) | {term: 1}
+    env = make(tanks(extra=POLLUTED), reward_weights=weights, **COSTLY)
+    whole = play(env, seed=0).rewards.sum()
+    assert whole < 0
+    local = returns(PettingZooSplit(env, local_reward=1))
+    assert sum(local.values()) == pytest.approx(whole, rel=1e-3)
+
+
+def test_a_term_that_has_no_place_is_split_equally(make, monkeypatch):
+    def outflow(self):
+        return lambda before, now: now[OUTFLOW] - before[OUTFLOW]
+
+    monkeypatch.setattr(Terms, "movement", outflow)
+    env = make(reward_weights={"flooding": 0, "energy": 0, "movement": 1})
+    third = -play(env, seed=0).total("outflow_volume") / 3
+    local = returns(PettingZooSplit(env, local_reward=1))
+    assert list(local.values()) == pytest.approx([third] * 3)
+
+
+def test_a_simulation_that_cannot_carry_on_says_so(make):
+    env = make(continuous_control=True, max_steps=2)
+    play(env)
+    split = PettingZooSplit(env, local_reward=1)
+    with pytest.warns(UserWarning, match="starts a new simulation"):
+        assert split.reset()[1]["Gate"]["elapsed_time"] == 0
+    while split.agents:
+        split.step(dict.fromkeys(split.agents, 0.5))
+    assert split.reset()[1]["Gate"]["elapsed_time"] == 600
 
 
 def test_a_users_reward_has_no_local_part(make):

@@ -142,3 +142,17 @@ def test_weights_that_a_reward_ignores_are_pointed_out(make):
         make(reward_fn="flooding_only", reward_weights={"energy": 1})
     with warnings.catch_warnings(action="error"):
         gym.make("SWMM/Ponds-v0", reward_fn="flooding_only")
+
+
+def test_stepping_the_engine_between_steps_loses_nothing(make):
+    env = make()
+
+    def action(step):
+        if 0 < step < 10:
+            env.unwrapped.engine.step()
+        return constant(env)
+
+    skipping, whole = play(env, action), play(make())
+    assert len(skipping.rewards) < len(whole.rewards)
+    for key in ("rainfall_depth", "flooding_volume", "pump_energy", "cost_flooding"):
+        assert skipping.total(key) == pytest.approx(whole.total(key))

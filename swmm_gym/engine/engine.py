@@ -65,8 +65,8 @@ class SWMMEngine:
         (0.0, 0.0)
         >>> engine.save_hotstart("state.hsf")
         >>> engine.reset()
-        >>> engine.get_node_state("J1")["depth"], engine.get_rainfall()
-        (1.0, 0.0)
+        >>> round(engine.get_node_state("J1")["depth"], 3), engine.get_rainfall()
+        (0.5, 0.0)
         >>> engine.close()
     """
 
@@ -84,11 +84,12 @@ class SWMMEngine:
         self.owned = [] if config.watch_only else [agent.link for agent in self.agents.values()]
         self.simulator = make_simulator(config, self.model, self.owned)
         self.targets: list[float] = []  # the settings asked of the owned links, in agent order
-        # The readings at the start and at the end of the last step.
+        # The readings at the start and at the end of the last step. An env's step starts where its
+        # previous one ended, even if `step` was called between them.
         self.before: Readings = []
         self.now: Readings = []
         self._running = False
-        self._watch_count = len(TOTALS)
+        self._watched: dict[Quantity, int] = {}
         self._prepare(self.model.own_episode)
 
     def __enter__(self) -> Self:
@@ -178,17 +179,26 @@ class SWMMEngine:
 
     def watch(self, quantity: Quantity) -> int:
         """Return a quantity's place in `before` and `now`, which hold it from the next reset on."""
-        place = self.simulator.watch(quantity)
-        self._watch_count = max(self._watch_count, place + 1)
+        place = self._watched[quantity] = self.simulator.watch(quantity)
         return place
+
+    @property
+    def watched(self) -> list[Quantity]:
+        """All that was watched. Watched in this order, each gets the same place in a new engine."""
+        return list(self._watched)
 
     @property
     def reads_all_watched(self) -> bool:
         """Whether nothing new has been watched since the last reset."""
-        return len(self.now) >= self._watch_count
+        return max(self._watched.values(), default=0) < len(self.now)
 
     def read(self, quantity: Quantity) -> float:
-        """Return the present value of any quantity. For one that each step needs, use `watch`."""
+        """Return the present value of a quantity. For one that each step needs, use `watch`.
+
+        Raises:
+            RuntimeError: It is a running total that is kept only if watched before the reset:
+                `link_passed` but for a pump, or a total at an outfall that admits backflow.
+        """
         return self._active_simulator().read(quantity)
 
     def is_ended(self) -> bool:

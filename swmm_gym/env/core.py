@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 import zlib
 from collections.abc import Callable
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from swmm_gym.env.rewards import UsersReward, WeightedReward, check_reward_keys
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.pictures.text import describe
-from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED
+from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED, Readings
 from swmm_gym.storms.episodes import UNLIMITED
 
 Mode = Literal["train", "deploy"]
@@ -92,8 +93,6 @@ class SWMMEnv(FlatEnv, gym.Env):
             high=tuple(agent.high for agent in agents.values()),
             optional=settings.watch_only,
         )
-        self._highest_low = max(self.actions.low, default=0)
-        self._lowest_high = min(self.actions.high, default=1)
         self.observations = ObservationLayout(self._observer.columns)
         self._size = len(self.observations.all_columns)
         self.action_space = self.actions.space()
@@ -126,16 +125,20 @@ class SWMMEnv(FlatEnv, gym.Env):
         self._status = "new"  # then: ready, stepping, terminated or truncated
         self._storms_split = config.split  # that of the running storm
         self.steps = 0  # since the last reset
+        self._readings: Readings = []  # at the end of the env's own last step
         self._observation: tuple[float, ...] = ()
         self._last_reward = 0.0
         self._frames: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in _NOT_COPIED}
+        state = {key: value for key, value in vars(self).items() if key not in _NOT_COPIED}
+        return state | {"watched": self.engine.watched}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._build()
+        for quantity in vars(self).pop("watched"):  # wrappers have kept their places
+            self.engine.watch(quantity)
         self.set_step_seconds(self.step_seconds)
 
     @property
@@ -185,8 +188,14 @@ class SWMMEnv(FlatEnv, gym.Env):
             and self._status == "truncated"
             and (seed, storm) == (None, None)
             and self._storms_split == self.split
-            and self.engine.reads_all_watched
         )
+        if self.resumed and not self.engine.reads_all_watched:
+            self.resumed = False
+            warnings.warn(
+                "continuous_control starts a new simulation, since the running one lacks a "
+                "quantity that is now watched: add wrappers before the first reset",
+                stacklevel=2,
+            )
         self._status = "stepping"
         if not self.resumed:
             gym.Env.reset(self, seed=seed)
@@ -204,12 +213,13 @@ class SWMMEnv(FlatEnv, gym.Env):
         self._status = "stepping"
         engine, bounds = self.engine, self.actions
         if not bounds.optional:
-            if action and not self._highest_low <= min(action) <= max(action) <= self._lowest_high:
-                action = list(map(min, map(max, action, bounds.low), bounds.high))
-            engine.targets = action
+            engine.targets = bounds.clip(action)
         engine.advance(self.step_seconds)
 
-        before, now, info = engine.before, engine.now, self._blank_info.copy()
+        # Whatever the engine was stepped by since the env's last step counts towards this one.
+        before = engine.before = self._readings
+        now = self._readings = engine.now
+        info = self._blank_info.copy()
         info["elapsed_time"] = now[TIME]
         info["flooding_volume"] = now[FLOODED] - before[FLOODED]
         info["outflow_volume"] = now[OUTFLOW] - before[OUTFLOW]
@@ -276,12 +286,12 @@ class SWMMEnv(FlatEnv, gym.Env):
     def bookmark(self) -> Callable[[], None]:
         """Return a function that brings back all of the present but the simulator's own state."""
         engine, reward = self.engine, self._reward
-        readings = engine.before, engine.now, engine.targets
+        readings = engine.before, engine.now, engine.targets, self._readings
         progress = self._status, self.steps, self._observation, self._last_reward
         users_code = copy.deepcopy((self._observer.custom, getattr(reward, "function", None)))
 
         def go_back() -> None:
-            engine.before, engine.now, engine.targets = readings
+            engine.before, engine.now, engine.targets, self._readings = readings
             self._status, self.steps, self._observation, self._last_reward = progress
             self._observer.custom, function = users_code
             if isinstance(reward, UsersReward):
@@ -302,6 +312,7 @@ class SWMMEnv(FlatEnv, gym.Env):
             self.engine.step()
             if self.engine.ended:
                 raise ConfigError("warmup_steps use up the whole episode")
+        self._readings = self.engine.now
         self._reward.reset()
         self._observer.reset()
         self._observation = self._observer.observe()

@@ -36,6 +36,15 @@ class ActionLayout:
         )
         return spaces.Dict(list(zip(self.agents, parts)))
 
+    def clip(self, values: list[float]) -> list[float]:
+        """Return the numbers within their agents' bounds; the same list, if it surely is."""
+        low, high = self._common_range
+        for value in values:
+            if not low <= value <= high:
+                raised = map(max, values, self.low)
+                return list(map(min, raised, self.high))
+        return values
+
     def pack(self, values: list[float]) -> Any:
         vector = np.array(values, np.int64 if self.discrete else np.float32)
         if self.flat:
@@ -99,6 +108,11 @@ class ActionLayout:
                 if name not in self._agent_set:
                     raise ValueError(unknown("agent", name, self.agents))
             raise ValueError(f"no action for {[a for a in self.agents if a not in actions]}")
+
+    @cached_property
+    def _common_range(self) -> tuple[float, float]:
+        """The numbers that every agent accepts."""
+        return max(self.low, default=0), min(self.high, default=1)
 
     @cached_property
     def _agent_set(self) -> frozenset[str]:

@@ -4,10 +4,11 @@ import copy
 import math
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 from swmm_gym.config import Config
-from swmm_gym.config.schema import PRESET_WEIGHTS, UNWEIGHTED, WEIGHT_KEYS
+from swmm_gym.config.schema import PRESET_WEIGHTS, UNWEIGHTED, WEIGHT_KEYS, RewardWeights
 from swmm_gym.engine.engine import SWMMEngine
 from swmm_gym.env.terms import Share, Term, Terms, nothing
 from swmm_gym.errors import ConfigError
@@ -52,17 +53,26 @@ class CustomRewardFunction(ABC):
         """Forget the last episode."""
 
 
+@dataclass(frozen=True, slots=True)
+class WeightedTerm:
+    key: str  # of its cost in the info
+    weight: float
+    amount: Term
+
+
 class WeightedReward:
     """Minus the weighted sum of the terms that a config asks for."""
 
     def __init__(self, config: Config, engine: SWMMEngine, share: Share = None) -> None:
         self._engine = engine
-        terms, weights = Terms(config, engine, share), reward_weights(config)
-        self._terms = [(f"cost_{name}", w, getattr(terms, name)()) for name, w in weights.items()]
-        if config.reward_fn == "normalized_flooding":
-            self._terms = [("cost_flooding", 1, _share_of(config.max_flooding, terms.flooding()))]
-        self.keys = [key for key, _, _ in self._terms]
-        self._terms = [term for term in self._terms if term[2] is not nothing]
+        terms, weighted = Terms(config, engine, share), []
+        for name, weight in reward_weights(config).items():
+            amount = terms.build(name)
+            if config.reward_fn == "normalized_flooding":
+                amount = _share_of(config.max_flooding, amount)
+            weighted.append(WeightedTerm(f"cost_{name}", weight, amount))
+        self.keys = [term.key for term in weighted]
+        self._terms = [term for term in weighted if term.amount is not nothing]
 
     def reset(self) -> None:
         """It has no memory of its own."""
@@ -70,8 +80,8 @@ class WeightedReward:
     def charge(self, info: dict[str, float]) -> float:
         """Return the last step's reward, and enter each weighted cost in `info`."""
         before, now, reward = self._engine.before, self._engine.now, 0.0
-        for key, weight, term in self._terms:
-            info[key] = cost = weight * term(before, now)
+        for term in self._terms:
+            info[term.key] = cost = term.weight * term.amount(before, now)
             reward -= cost
         return reward
 
@@ -98,9 +108,10 @@ def check_reward_keys(config: Config, engine: SWMMEngine) -> None:
     if idle:  # not an error: a config often keeps them while its reward_fn is switched
         warnings.warn(f"{config.reward_fn} ignores {', '.join(sorted(idle))}", stacklevel=2)
     unwatched = Terms(config, engine, share=lambda element: 0)
-    for name in ("level_deviation", *_PLACED_BY):
-        getattr(unwatched, name)()
-    # Metering a link shortens the solver's strides, which must not depend on the reward.
+    for name in RewardWeights.model_fields:
+        unwatched.build(name)
+    # Watching the volume through a link other than a pump shortens the solver's strides, which
+    # moves results under a variable routing step. So limited links are watched under any reward.
     if config.flow_limits:
         Terms(config, engine).flow_excess()
 

@@ -22,15 +22,27 @@ class Terms:
     """Builds each term by its name in `reward_weights`.
 
     To add a term, write a method here and give it a weight in `config.schema.RewardWeights`.
+    `docs/architecture.md` has an example. With a `share`, the terms are one agent's part: a method
+    gets each element's share from `_watch` or `_increase`.
     """
 
     def __init__(self, config: Config, engine: SWMMEngine, share: Share = None) -> None:
-        self._config, self._engine, self._share = config, engine, share
+        self._config, self._engine, self._agents_share = config, engine, share
         self._network = engine.network
+        self._asked_for_shares = False
+
+    def build(self, name: str) -> Term:
+        """Return a term. One that belongs to no node or link is split equally among the agents."""
+        self._asked_for_shares = False
+        term = getattr(self, name)()
+        if not self._agents_share or self._asked_for_shares or term is nothing:
+            return term
+        agents = len(self._engine.agents)
+        return lambda before, now: term(before, now) / agents
 
     def flooding(self) -> Term:
         """m³ that left the network at nodes."""
-        if not self._share:
+        if not self._agents_share:
             return lambda before, now: now[FLOODED] - before[FLOODED]
         return self._increase((Quantity("node_flooded", node), 1) for node in self._network.nodes)
 
@@ -38,7 +50,7 @@ class Terms:
         """kWh used by pumps."""
         if not (pumps := [link for link in self._network.links if link.kind == "pump"]):
             return nothing
-        if not self._share:
+        if not self._agents_share:
             return lambda before, now: now[ENERGY] - before[ENERGY]
         return self._increase((Quantity("pump_energy", pump), 1) for pump in pumps)
 
@@ -95,7 +107,12 @@ class Terms:
         links = self._watch((Quantity("link_setting", agent.link), 1) for agent in agents)
         return lambda before, now: sum([share * abs(now[i] - before[i]) for i, _, share in links])
 
+    def _share(self, element: Node | Link) -> float:
+        self._asked_for_shares = True
+        return self._agents_share(element) if self._agents_share else 1
+
     def _increase(self, weighted: Iterable[tuple[Quantity, float]]) -> Term:
+        """Return the weighted rise of some running totals."""
         counters = [(place, weight * share) for place, weight, share in self._watch(weighted)]
         return lambda before, now: sum([weight * (now[i] - before[i]) for i, weight in counters])
 
@@ -103,7 +120,7 @@ class Terms:
         """Return the place in the readings, the figure and the share of each that counts."""
         counted = []
         for quantity, figure in items:
-            share = self._share(quantity.element) if self._share else 1
+            share = self._share(quantity.element)
             if share:
                 counted.append((self._engine.watch(quantity), figure, share))
         return counted
