@@ -2,6 +2,8 @@ from .actions import DenormalizeAction as DenormalizeAction
 from .actions import DiscreteAction as DiscreteAction
 from .actuators import RateLimit as RateLimit
 from .actuators import StuckActuators as StuckActuators
+from .base import Column as Column
+from .base import ObservationWrapper as ObservationWrapper
 from .base import Wrapper as Wrapper
 from .decision_interval import DecisionInterval as DecisionInterval
 from .flatten import FlattenSpaces as FlattenSpaces

@@ -16,7 +16,7 @@ class _Rescale(Wrapper):
     def _offer(self, low: list[float], high: list[float], discrete: bool) -> None:
         inner = self.actions
         self._ranges = list(zip(low, high, inner.low, inner.high))
-        self._set_actions(
+        self.set_actions(
             replace(inner, low=tuple(low), high=tuple(high), physical=False, discrete=discrete)
         )
 

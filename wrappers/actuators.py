@@ -59,7 +59,7 @@ class RateLimit(ActuatorWrapper):
         >>> _ = env.reset(seed=0)
         >>> _ = env.step({"north_gate": 0, "south_gate": 0})
         >>> env.unwrapped.engine.targets
-        [0.75, 0]
+        [0.75, 0.0]
     """
 
     def __init__(self, env: gym.Env, per_minute: float | Mapping[str, float] | None = None) -> None:
@@ -113,7 +113,7 @@ class StuckActuators(ActuatorWrapper):
 
     def start(self) -> None:
         # A stream each, so that the faults do not depend on the length of a step.
-        self._streams = self._stream().spawn(len(self._fallible))
+        self._streams = self.make_rng().spawn(len(self._fallible))
         self._faults = [
             self._next_fault(i, self.core.engine.elapsed) for i in range(len(self._streams))
         ]

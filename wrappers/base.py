@@ -8,6 +8,7 @@ import numpy as np
 
 from swmm_gym.config import Config
 from swmm_gym.env.core import Mode, SWMMEnv
+from swmm_gym.env.features import Column as Column  # exported, for `set_observations`
 from swmm_gym.env.flat import FlatEnv, Info, Outcome
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
 from swmm_gym.errors import ConfigError, unknown
@@ -37,6 +38,8 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
     Attributes:
         inner: The next layer inwards, with `step_flat` and `reset_flat`.
         core: The `SWMMEnv` at the bottom of the stack.
+        actions: The layout of this layer's actions: `agents`, `low` and `high`.
+        observations: The layout of its vector: `columns` by agent, and each agent's `slices`.
 
     Examples:
         >>> class HalfOpenAtMost(wrappers.Wrapper):
@@ -84,6 +87,66 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
         """
         self.core.set_mode(mode)
 
+    def set_actions(self, layout: ActionLayout) -> None:
+        """Offer other actions than the env inside, and update `action_space`.
+
+        Args:
+            layout: A changed copy of `self.actions`. Its `low` and `high` have a number for each
+                agent, and `physical` says whether the actions are still settings.
+
+        Examples:
+            >>> from dataclasses import replace
+            >>> class Percent(wrappers.Wrapper):
+            ...     def __init__(self, env):
+            ...         super().__init__(env)
+            ...         high = tuple(100 * setting for setting in self.actions.high)
+            ...         self.set_actions(replace(self.actions, high=high, physical=False))
+            ...
+            ...     def step_flat(self, action):
+            ...         return self.inner.step_flat([percent / 100 for percent in action])
+            >>> Percent(gym.make("SWMM/Ponds-v0")).action_space["north_gate"]
+            Box(0.0, 100.0, (1,), float32)
+        """
+        self.actions, self.action_space = layout, layout.space()
+
+    def set_observations(self, layout: ObservationLayout) -> None:
+        """Offer other observations than the env inside, and update `observation_space`.
+
+        Args:
+            layout: A changed copy of `self.observations`. Its `columns` are a tuple of `Column`
+                for each agent, and `physical` says whether the values are still in SI.
+
+        Examples:
+            >>> from dataclasses import replace
+            >>> class FirstOnly(wrappers.ObservationWrapper):
+            ...     def __init__(self, env):
+            ...         super().__init__(env)
+            ...         inner = self.observations
+            ...         self.kept = [part.start for agent, part in inner.slices]
+            ...         columns = {agent: own[:1] for agent, own in inner.columns.items()}
+            ...         self.set_observations(replace(inner, columns=columns))
+            ...
+            ...     def transform(self, vector):
+            ...         return vector[self.kept]
+            >>> FirstOnly(gym.make("SWMM/Ponds-v0")).reset(seed=0)[0]["south_gate"].shape
+            (1,)
+        """
+        self.observations, self.observation_space = layout, layout.space()
+
+    def make_rng(self) -> np.random.Generator:
+        """Return a generator of this wrapper's own, which follows the seed and disturbs no other.
+
+        Within an episode each call gives the same numbers, so call it once, after the reset.
+
+        Examples:
+            >>> env = wrappers.Wrapper(gym.make("SWMM/Ponds-v0"))
+            >>> _ = env.reset(seed=0)
+            >>> env.make_rng().random() == env.make_rng().random()
+            True
+        """
+        depth = sum(type(layer) is type(self) for layer in layers(self))
+        return self.core.random_stream(f"{type(self).__name__} {depth}")
+
     def _checked(self, key: str, given: Any) -> Any:
         """Validate an argument as the config key `key`; None takes the env's own config."""
         config = self.core.scenario.config
@@ -92,16 +155,6 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
         elif key != "time_sync" and any(type(x) is type(self) for x in layers(self.env)):
             self._misplaced(f"is in this stack already, and would apply the config's {key} twice")
         return getattr(config, key)
-
-    def _stream(self) -> np.random.Generator:
-        depth = sum(type(layer) is type(self) for layer in layers(self))
-        return self.core.random_stream(f"{type(self).__name__} {depth}")
-
-    def _set_actions(self, layout: ActionLayout) -> None:
-        self.actions, self.action_space = layout, layout.space()
-
-    def _set_observations(self, layout: ObservationLayout) -> None:
-        self.observations, self.observation_space = layout, layout.space()
 
     def _need_settings(self) -> None:
         if not self.actions.physical:
@@ -133,16 +186,39 @@ class Wrapper(FlatEnv, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
 
 class ObservationWrapper(Wrapper):
-    """Changes the observation alone, in place if it likes: the vector is the stack's own."""
+    """The base of a wrapper that changes the observation alone. A subclass writes `transform`.
+
+    Args:
+        env: A `SWMMEnv` under any Gymnasium wrappers.
+        **arguments: The subclass's own arguments, which `gym.make(env.spec)` passes again.
+
+    Examples:
+        >>> class GainError(wrappers.ObservationWrapper):
+        ...     def start(self):
+        ...         self.gain = self.make_rng().uniform(0.9, 1.1)
+        ...
+        ...     def transform(self, vector):
+        ...         vector *= self.gain
+        ...         return vector
+        >>> observation, info = GainError(gym.make("SWMM/Ponds-v0")).reset(seed=0)
+        >>> 0.9 < float(observation["north_gate"][2]) < 1.1
+        True
+    """
 
     def start(self) -> None:
-        """Prepare for a new simulation."""
+        """Prepare for a new simulation. A reset that carries one on does not call it."""
 
     def transform(self, vector: np.ndarray) -> np.ndarray:
+        """Return this layer's observation, as one float32 vector.
+
+        Args:
+            vector: That of the layer inside. It may be changed in place.
+        """
         raise NotImplementedError
 
     def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
         vector, info = self.inner.reset_flat(seed, options)
+        self.inner.check_length(vector)
         if not self.core.resumed:
             self.start()
             self._latest = self.transform(vector)

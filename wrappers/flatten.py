@@ -27,9 +27,9 @@ class FlattenSpaces(Wrapper):
         super().__init__(env)
         if not isinstance(self.actions, ActionLayout):
             self._misplaced("needs one number for each agent as the action")
-        self._set_actions(replace(self.actions, flat=True))
+        self.set_actions(replace(self.actions, flat=True))
         if isinstance(self.observations, ObservationLayout):
-            self._set_observations(replace(self.observations, flat=True))
+            self.set_observations(replace(self.observations, flat=True))
         else:
             self.observations = _Flattened(env.observation_space)
             self.observation_space = gym.spaces.flatten_space(env.observation_space)

@@ -71,10 +71,10 @@ class RainForecast(ObservationWrapper):
             [i for _, at in inner.slices for i in (*positions[at], *shared)], int
         )
         columns = {agent: own + added for agent, own in inner.columns.items()}
-        self._set_observations(replace(inner, columns=columns))
+        self.set_observations(replace(inner, columns=columns))
 
     def start(self) -> None:
-        rng, hours = self._stream(), self.core.engine.episode.seconds // 3600 + 1
+        rng, hours = self.make_rng(), self.core.engine.episode.seconds // 3600 + 1
         stretch = np.exp(self.settings.timing_error * rng.standard_normal())
         self._looked_at = self._edges * stretch
         self._to_rate = 3600 / np.diff(self._looked_at)

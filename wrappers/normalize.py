@@ -85,7 +85,7 @@ class NormalizeObservation(ObservationWrapper):
             agent: tuple(replace(column, bounds=(-limit, limit)) for column in columns)
             for agent, columns in self.observations.columns.items()
         }
-        self._set_observations(replace(self.observations, columns=columns, physical=False))
+        self.set_observations(replace(self.observations, columns=columns, physical=False))
 
     def transform(self, vector: np.ndarray) -> np.ndarray:
         if self._running and not self.frozen and self.core.mode == "train":

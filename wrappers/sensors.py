@@ -25,7 +25,7 @@ class _Sensors(ObservationWrapper):
         self._measured = np.array([bool(c.source) and c.kind not in _KNOWN_ANYWAY for c in columns])
 
     def start(self) -> None:
-        self._rng = self._stream()
+        self._rng = self.make_rng()
 
 
 class SensorNoise(_Sensors):

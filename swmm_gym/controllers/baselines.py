@@ -77,9 +77,10 @@ class EqualFilling(TunedFeedback):
         self._noise_not_met = sorted(set(scenario.config.sensor_noise) - {"depth", *DEPTHS})
 
     def caveats(self, name: str) -> list[str]:
-        if not self._noise_not_met:
-            return []
-        return [f"{name} reads depths, so the noise on {', '.join(self._noise_not_met)} spares it."]
+        caveats = super().caveats(name)
+        if noisy := ", ".join(self._noise_not_met):
+            caveats.append(f"{name} reads depths, so the noise on {noisy} spares it.")
+        return caveats
 
 
 class PredictiveControl(TunedFeedback):

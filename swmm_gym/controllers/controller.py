@@ -35,7 +35,7 @@ class Controller:
         ...         return lambda depths: (depths[::2] > self.level).astype(float)
         ...
         ...     def caveats(self, name):
-        ...         return [f"{name} has a guessed level."]
+        ...         return [*super().caveats(name), f"{name} has a guessed level."]
         ...
         ...     def details(self):
         ...         return {"level": self.level}
@@ -75,5 +75,5 @@ class Controller:
         return []
 
     def details(self) -> dict[str, Any]:
-        """Return what else to store with its results, such as its parameters."""
+        """Return what else to store with its results, such as its parameters, as data for JSON."""
         return {}

@@ -3,6 +3,7 @@
 import pkgutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from swmm_gym.controllers import baselines
 from swmm_gym.controllers.controller import Controller, Policy
@@ -44,6 +45,9 @@ def register_baseline(name: str, controller: type[Controller]) -> None:
 
 def find_controller(policy: PolicySource, scenario: Scenario) -> Controller:
     """Return the untuned controller for a baseline, settings, a folder or a callable."""
+    if isinstance(policy, Controller):  # its scenario need not be the one that the others play
+        kind = type(policy).__name__
+        raise ConfigError(f"pass the class {kind}, not an instance: it is built for each scenario")
     if isinstance(policy, type) and issubclass(policy, Controller):
         return policy(scenario)
     if callable(policy):
@@ -60,13 +64,13 @@ def find_controller(policy: PolicySource, scenario: Scenario) -> Controller:
     raise ConfigError(unknown("training folder, module:callable or baseline", name, BASELINES))
 
 
-def _imported(name: str) -> Policy:
+def _imported(name: str) -> Any:
     if (here := str(Path.cwd())) not in sys.path:  # a console script does not look there
         sys.path.append(here)
     try:
         policy = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"cannot load the policy {name}: {error}") from error
-    if not callable(policy):
+    if not callable(policy) and not isinstance(policy, Controller):
         raise ConfigError(f"the policy {name} is not callable")
     return policy

@@ -59,13 +59,25 @@ class Feature:
 
 @dataclass(frozen=True)
 class Column:
-    """One number of an observation."""
+    """One number of an observation.
+
+    Args:
+        name: What `feature_names` calls it.
+        kind: What scales and sensor noise know it as, such as `depth`.
+        usual: Its usual range, in its own unit, which the default scaling goes by.
+        bounds: Its bounds in the observation space.
+        source: What is measured: a quantity, or a system feature with its gage. It is equal for
+            a shared sensor, and None for no sensor.
+
+    Examples:
+        >>> wrappers.Column("hours", usual=(0, 24)).bounds
+        (-inf, inf)
+    """
 
     name: str
     kind: str = "custom"
-    usual: tuple[float, float] = (-1.0, 1.0)  # the range that the model's dimensions suggest
+    usual: tuple[float, float] = (-1.0, 1.0)
     bounds: tuple[float, float] = (-np.inf, np.inf)
-    # What is measured: a quantity, or a system feature with its gage. Equal for a shared sensor.
     source: Quantity | tuple[str, str | None] | None = None
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from swmm_gym.env.layouts import ActionLayout, ObservationLayout
+from swmm_gym.errors import ConfigError
 
 Info = dict[str, Any]
 Outcome = tuple[np.ndarray, float, bool, bool, Info]
@@ -35,6 +36,7 @@ class FlatEnv:
             options: `{"storm": k}` picks the k-th storm of the split.
         """
         observation, info = self.reset_flat(seed, options)
+        self.check_length(observation)
         return self.observations.pack(observation), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
@@ -47,6 +49,17 @@ class FlatEnv:
         flat_action = self.actions.unpack(action)
         observation, reward, terminated, truncated, info = self.step_flat(flat_action)
         return self.observations.pack(observation), reward, terminated, truncated, info
+
+    def check_length(self, vector: np.ndarray) -> None:
+        """Refuse a vector from this layer's `reset_flat` that its spaces would cut or misread."""
+        if not isinstance(self.observations, ObservationLayout):
+            return
+        expected = (len(self.observations.all_columns),)
+        if np.shape(vector) != expected:
+            raise ConfigError(
+                f"{type(self).__name__} gave an observation of shape {np.shape(vector)}, not "
+                f"{expected}: a wrapper that adds or drops features must call set_observations"
+            )
 
     @property
     def feature_names(self) -> dict[str, list[str]]:

@@ -18,6 +18,7 @@ from swmm_gym.progress import progress_bars
 from swmm_gym.stack import make_stack
 from swmm_gym.studies.episodes import PlayedEpisode, play
 from swmm_gym.studies.results import Results
+from swmm_gym.studies.stored import check_details
 from swmm_gym.vector.workers import available_cores
 
 MAX_EPISODES = 100_000
@@ -70,8 +71,9 @@ def evaluate(
     with progress_bars(progress) as bars:
         task = bars.add_task("Tuning", total=1, visible=False)
         tuner = Tuner(scenario, tune, lambda done: bars.update(task, completed=done, visible=True))
-        for controller in controllers.values():
+        for name, controller in controllers.items():
             controller.tune(tuner)
+            check_details(name, controller.details())
         bars.update(task, visible=False)
         jobs = [(each, *episode) for each in controllers.values() for episode in zip(storms, seeds)]
         done = dict(bars.track(play_all(jobs, workers), len(jobs), description="Evaluating"))
@@ -83,7 +85,7 @@ def evaluate(
 
 
 def _named(policies: Any) -> dict[str, PolicySource]:
-    if isinstance(policies, str | Path) or callable(policies):
+    if isinstance(policies, str | Path | Controller) or callable(policies):
         policies = [policies]
     pairs = policies.items() if isinstance(policies, Mapping) else ((_name(p), p) for p in policies)
     named: dict[str, PolicySource] = {}

@@ -1,9 +1,11 @@
 """The JSON file of an evaluation. Its keys are also those of `Results.to_dict`."""
 
+import json
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
+from swmm_gym.errors import ConfigError
 from swmm_gym.stored import Record, StoredFile
 
 Verdict = Literal["better", "worse", "no clear difference"]
@@ -83,6 +85,22 @@ class PolicySummary(Indicators):
 
 class ReferenceSummary(PolicySummary):
     episodes: list[EpisodeRow]
+
+
+def check_details(policy: str, details: dict[str, Any]) -> None:
+    """Refuse a controller's details unless its summary can be stored with them."""
+    if not isinstance(details, dict) or not all(isinstance(key, str) for key in details):
+        raise ConfigError(f"details() of {policy} must return a dict with text as its keys")
+    for key, value in details.items():
+        if key in INDICATORS or key in PolicySummary.model_fields:
+            raise ConfigError(f"details() of {policy}: the results have a key {key!r} already")
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError) as error:
+            raise ConfigError(
+                f"details() of {policy}: {key!r} cannot be stored ({error}); "
+                "give plain numbers, text, lists and dicts, as from an array's tolist()"
+            ) from None
 
 
 class EvaluationFile(StoredFile):

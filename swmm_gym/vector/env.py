@@ -103,14 +103,14 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         Args:
             seed: One for each env, or one number, of which env i gets `seed + i`.
             options: `storm` is a storm's number, or one for each env. `reset_mask` says which
-                envs to reset.
+                envs to reset. Any other option is passed to each env as it is.
         """
         self._workers.wait()
         options = dict(options or {})
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)
         seeds, storms = self._each(seed, "seed"), self._each(storm_option(options), "storm")
-        mask = self._each(options.get("reset_mask", True), "reset_mask")
+        mask = self._each(options.pop("reset_mask", True), "reset_mask")
         if not all(mask) and not self._ready:
             raise ResetNeeded("reset all envs before resetting some")
         self._ready, self._finals = False, {}
@@ -118,7 +118,8 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         for i in np.flatnonzero(mask).tolist():
             try:
                 seed = None if seeds[i] is None else int(seeds[i])
-                self._outcomes[i] = self._begin(i, seed, {"storm": storms[i]})
+                own_storm = {"storm": storms[i]} if "storm" in options else {}
+                self._outcomes[i] = self._begin(i, seed, options | own_storm)
             except Exception as error:
                 raise _named(error, i) from error
             infos = self._add_info(infos, self._outcomes[i][4], i)
@@ -130,8 +131,8 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         if not self._ready:
             raise ResetNeeded("there are no episodes yet, or the last call failed: call reset()")
         if self.autoreset_mode is AutoresetMode.DISABLED:
-            for i, outcome in enumerate(self._outcomes):
-                if outcome[2] or outcome[3]:
+            for i, (_, _, terminated, truncated, _) in enumerate(self._outcomes):
+                if terminated or truncated:
                     raise ResetNeeded(f"env {i} has ended: reset it with options['reset_mask']")
         self._actions = self.envs[0].actions.unpack_batch(actions, self.num_envs)
         self._ready = False
@@ -184,18 +185,17 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
 
     def _advance(self, i: int) -> None:
         """One env's step. Its Python work overlaps the other threads' solver calls."""
-        env, last = self.envs[i], self._outcomes[i]
-        if (last[2] or last[3]) and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        _, _, terminated, truncated, _ = self._outcomes[i]
+        if (terminated or truncated) and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._outcomes[i] = self._begin(i)
             return
-        self._outcomes[i] = outcome = env.step_flat(self._actions[i])
-        if (outcome[2] or outcome[3]) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            self._finals[i] = {
-                "final_obs": env.observations.pack(outcome[0]),
-                "final_info": outcome[4],
-            }
-            vector, *_, info = self._begin(i)
-            self._outcomes[i] = (vector, *outcome[1:4], info)
+        env = self.envs[i]
+        self._outcomes[i] = env.step_flat(self._actions[i])
+        vector, reward, terminated, truncated, info = self._outcomes[i]
+        if (terminated or truncated) and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            self._finals[i] = {"final_obs": env.observations.pack(vector), "final_info": info}
+            first_vector, _, _, _, first_info = self._begin(i)
+            self._outcomes[i] = first_vector, reward, terminated, truncated, first_info
 
     def _batch_any(self, infos: Sequence[Info]) -> Info:
         """A user's wrapper may put anything in the info, and only now and then."""
@@ -206,6 +206,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
 
     def _begin(self, i: int, seed: int | None = None, options: Info | None = None) -> Outcome:
         vector, info = self.envs[i].reset_flat(seed, options)
+        self.envs[i].check_length(vector)
         return vector, 0.0, False, False, info
 
     def _observations(self, vectors: Sequence[np.ndarray]) -> Any:
