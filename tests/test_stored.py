@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from swmm_gym import ConfigError, evaluate
-from swmm_gym.policy.manifest import Manifest
+from swmm_gym import ConfigError, Scenario, evaluate
+from swmm_gym.policy.folder import spaces_of
+from swmm_gym.policy.manifest import Manifest, Spaces
 from swmm_gym.studies.stored import EvaluationFile
 
 RELEASED = Path(__file__).parent / "released"
@@ -25,6 +26,16 @@ def test_nothing_is_lost_between_reading_and_writing(tmp_path, kind, name):
         (tmp_path / "other.json").write_text(json.dumps(stored | change))
         with pytest.raises(ConfigError, match=message):
             kind.read(tmp_path / "other.json")
+
+
+def test_spaces_are_stored_with_a_key_for_each_agent(model):
+    scenario = Scenario.load(model, agents={"agent 1": {"link_id": "Gate"}}, forecast={})
+    spaces = spaces_of(scenario)
+    stored = spaces.to_dict()
+    assert list(stored) == ["agent agent 1", "actions", "decision_interval", "forecast horizon"]
+    assert Spaces.model_validate(stored).first_difference(spaces) is None
+    other = spaces_of(scenario.replace(forecast={"horizon_h": 5}))
+    assert spaces.first_difference(other) == ("forecast horizon", 3, 5)
 
 
 def keys(data, path=""):

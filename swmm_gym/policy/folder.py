@@ -18,7 +18,7 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.files import PARTIAL_FILES, read_bytes, write_atomically
 from swmm_gym.policy.actor import Actor
-from swmm_gym.policy.manifest import Manifest, Spaces
+from swmm_gym.policy.manifest import AgentSpaces, Manifest, Spaces
 from swmm_gym.stack import make_stack
 
 _LOCK = ".swmm_gym.lock"
@@ -30,17 +30,17 @@ def spaces_of(scenario: Scenario) -> Spaces:
     """Describe what a policy sees and steers, in a form that can be stored and compared."""
     config = scenario.config
     with make_stack(scenario) as env:
-        described: dict[str, Any] = {
-            f"agent {name}": {
-                "link": agent.link.id,
-                "bounds": [agent.low, agent.high],
-                "features": env.feature_names[name],
-            }
+        agents = {
+            name: AgentSpaces(
+                link=agent.link.id, bounds=[agent.low, agent.high], features=env.feature_names[name]
+            )
             for name, agent in env.unwrapped.engine.agents.items()
         }
-        described["actions"] = config.action_space.type
-        described["decision_interval"] = env.unwrapped.step_seconds
-    return described | ({"forecast horizon": config.forecast.horizon_h} if config.forecast else {})
+        seconds = env.unwrapped.step_seconds
+    spaces = Spaces(agents=agents, actions=config.action_space.type, decision_interval=seconds)
+    if config.forecast:
+        spaces.forecast_horizon = config.forecast.horizon_h
+    return spaces
 
 
 class TrainingFolder:
@@ -102,18 +102,18 @@ class TrainingFolder:
         """Return `scenario` with this policy's features and scales, if their spaces match."""
         manifest, offered = self.manifest(), spaces_of(scenario)
         # The folder's own config has the features that training added.
-        if offered != manifest.own_spaces:
+        if not manifest.own_spaces or manifest.own_spaces.first_difference(offered):
             self._check_spaces(manifest.spaces, offered)
         stored = read_yaml(self.path / "config.yaml")
         return scenario.replace(**{key: stored.get(key) for key in INTERFACE})
 
     def _check_spaces(self, trained: Spaces, offered: Spaces) -> None:
-        for key in trained | offered:
-            if trained.get(key) != offered.get(key):
-                raise ConfigError(
-                    f"the spaces of the policy in {self.path} don't match this config. {key}: "
-                    f"{trained.get(key, 'none')} in training, {offered.get(key, 'none')} here"
-                )
+        if difference := trained.first_difference(offered):
+            what, in_training, here = difference
+            raise ConfigError(
+                f"the spaces of the policy in {self.path} don't match this config. {what}: "
+                f"{in_training or 'none'} in training, {here or 'none'} here"
+            )
 
     def save_config(self, scenario: Scenario) -> None:
         # A reward that is a Python object cannot be stored.

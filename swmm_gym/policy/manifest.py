@@ -2,11 +2,55 @@
 
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from swmm_gym.stored import Record, StoredFile
 
-Spaces = dict[str, Any]  # as `spaces_of` describes them
+_AGENT = "agent "
+
+
+class AgentSpaces(Record):
+    link: str
+    bounds: list[float]
+    features: list[str]
+
+
+class Spaces(Record):
+    """What a policy sees and steers. In the file each agent has a key of its own, `agent NAME`."""
+
+    agents: dict[str, AgentSpaces]
+    actions: str  # continuous or discrete
+    decision_interval: int  # s
+    forecast_horizon: float | None = Field(default=None, alias="forecast horizon")  # h
+
+    def first_difference(self, other: "Spaces") -> tuple[str, Any, Any] | None:
+        """Return what differs, with its value here and in `other`; None stands for a lack."""
+        parts: list[tuple[str, Any, Any]] = [
+            (_AGENT + name, self.agents.get(name), other.agents.get(name))
+            for name in self.agents | other.agents
+        ]
+        parts += [
+            ("actions", self.actions, other.actions),
+            ("decision_interval", self.decision_interval, other.decision_interval),
+            ("forecast horizon", self.forecast_horizon, other.forecast_horizon),
+        ]
+        return next(((what, own, theirs) for what, own, theirs in parts if own != theirs), None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_agents(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or "agents" in stored:
+            return stored
+        rest = dict(stored)
+        keys = [key for key in stored if key.startswith(_AGENT)]
+        agents = {key.removeprefix(_AGENT): rest.pop(key) for key in keys}
+        return rest | {"agents": agents}
+
+    @model_serializer(mode="wrap")
+    def _spread_agents(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        rest = serialize(self)
+        agents = {_AGENT + name: agent for name, agent in rest.pop("agents").items()}
+        return agents | rest
 
 
 class Budget(Record):

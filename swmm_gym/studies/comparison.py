@@ -19,7 +19,9 @@ from swmm_gym.studies.stored import (
     EvaluationFile,
     Interval,
     PolicySummary,
+    ReferenceSummary,
     Verdict,
+    WorstStorm,
 )
 from swmm_gym.studies.verdicts import judge
 
@@ -77,18 +79,12 @@ class Comparison:
         Args:
             policy: A policy's name, or `model`.
         """
-        controller = self.controllers[policy]
+        return self._summary(policy, PolicySummary).to_dict()
+
+    def worst_storm(self, policy: str) -> WorstStorm:
+        """Return the number and the indicators of the storm with the policy's lowest return."""
         worst = int(self.values(policy, "return").argmin())
-        summary = {name: float(self.values(policy, name).mean()) for name in INDICATORS} | {
-            "change": {name: self.interval(policy, name) for name in INDICATORS},
-            "verdicts": self.verdicts(policy),
-            "worst_storm": {"storm": self.storms[worst], **self.played[policy][worst].indicators},
-            "continuity_warning": self._continuity_spoils(policy),
-            "description": controller.description,
-            **({} if controller.tuned is None else {"tuned": controller.tuned}),
-            **controller.details(),
-        }
-        return PolicySummary.model_validate(summary).to_dict()
+        return WorstStorm(storm=self.storms[worst], **self.played[policy][worst].indicators)
 
     @property
     def caveats(self) -> list[str]:
@@ -123,18 +119,19 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Return all figures as plain data, as `to_json` writes them."""
-        return self._file().to_dict()
+        return self.stored().to_dict()
 
     def to_json(self, path: str | os.PathLike[str]) -> None:
         """Write all figures to `path`, which is replaced if it exists."""
-        self._file().write(Path(path))
+        self.stored().write(Path(path))
 
-    def _file(self) -> EvaluationFile:
+    def stored(self) -> EvaluationFile:
+        """Like `to_dict`, as an object."""
         packages = ("pyswmm", "swmm-toolkit", "gymnasium", "numpy")
         return EvaluationFile.new(
-            policies={policy: self.summary(policy) for policy in self.asked},
+            policies={policy: self._summary(policy, PolicySummary) for policy in self.asked},
             episodes=self._rows(self.asked),
-            reference=self.summary(REFERENCE) | {"episodes": self._rows([REFERENCE])},
+            reference=self._summary(REFERENCE, ReferenceSummary, episodes=self._rows([REFERENCE])),
             caveats=self.caveats,
             model=self.scenario.config.inp_file.name,
             split=self.scenario.config.split,
@@ -144,6 +141,19 @@ class Comparison:
             versions={"swmm_gym": __version__}
             | {name: metadata.version(name) for name in packages},
         )
+
+    def _summary(self, policy: str, kind: type[PolicySummary], **more: Any) -> PolicySummary:
+        controller = self.controllers[policy]
+        summary = {name: float(self.values(policy, name).mean()) for name in INDICATORS} | {
+            "change": {name: self.interval(policy, name) for name in INDICATORS},
+            "verdicts": self.verdicts(policy),
+            "worst_storm": self.worst_storm(policy),
+            "continuity_warning": self._continuity_spoils(policy),
+            "description": controller.description,
+            **({} if controller.tuned is None else {"tuned": controller.tuned}),
+            **controller.details(),
+        }
+        return kind.model_validate(summary | more)
 
     def _rows(self, policies: list[str]) -> list[dict[str, Any]]:
         return [
@@ -155,9 +165,11 @@ class Comparison:
     def _continuity_spoils(self, policy: str) -> bool:
         """True if the error is gross, or could account for half of the change in spilled water."""
         error = np.abs(self.values(policy, "continuity_error")).mean()
-        spilled = sum(
-            self.change(policy, x)["mean"] for x in ("flooding_volume", "overflow_volume")
-        )
-        unaccounted = self.change(policy, "continuity_volume")["mean"]
-        doubtful = error > _HARMLESS_ERROR and abs(unaccounted) > abs(spilled) / 2 > 0
-        return bool(error > _GROSS_ERROR or doubtful)
+        if error > _GROSS_ERROR:
+            return True
+        flooded = self.interval(policy, "flooding_volume").mean
+        overflowed = self.interval(policy, "overflow_volume").mean
+        spilled = abs(flooded + overflowed)
+        unaccounted = abs(self.interval(policy, "continuity_volume").mean)
+        explains_half = spilled > 0 and unaccounted > spilled / 2
+        return bool(error > _HARMLESS_ERROR and explains_half)

@@ -30,7 +30,7 @@ def render_report(results: Comparison) -> str:
     templates.filters["number"] = number
     return templates.get_template("report.html.jinja").render(
         results=results,
-        facts=results.to_dict(),
+        facts=results.stored(),
         table=comparison_table(results),
         figures=figures,
         conclusions=[conclusion(results, policy) for policy in by_return if policy != REFERENCE],

@@ -30,10 +30,9 @@ def comparison_table(results: Comparison) -> dict[str, dict[str, Cell]]:
             policy: _cell(results, policy, indicator, factor, verdicts[policy].get(indicator))
             for policy in results.played
         }
-    worst = {policy: results.summary(policy)["worst_storm"] for policy in results.played}
+    worst = {policy: results.worst_storm(policy) for policy in results.played}
     table["Worst storm's return"] = {
-        policy: Cell(number(storm["return"]), f"storm {storm['storm']}")
-        for policy, storm in worst.items()
+        policy: Cell(number(each.return_), f"storm {each.storm}") for policy, each in worst.items()
     }
     return table
 
