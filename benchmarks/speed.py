@@ -26,7 +26,7 @@ PYSTORMS = ("theta", "zeta", "gamma")
 CORES = available_cores()
 FLOOR, ONE, MANY = "bare solver", "**`gym.make`**", f"**`gym.make_vec`, {interfaces.ENVS} envs**"
 PROCESSES = f"hand-written PySWMM env, {CORES} processes"
-CONTENDERS: dict[str, Callable[[Path], rivals.Episode]] = {
+IMPLEMENTATIONS: dict[str, Callable[[Path], rivals.Episode]] = {
     FLOOR: rivals.bare_solver,
     "pystorms": lambda model: rivals.pystorms(model.stem),
     "swmmenv": rivals.swmmenv,
@@ -73,20 +73,18 @@ def rate(prepare: Callable[[], rivals.Episode]) -> float:
     return in_child(measure)
 
 
-def best_rates(
-    contenders: dict[str, Callable[[], rivals.Episode]], rounds: int
-) -> dict[str, float]:
+def best_rates(setups: dict[str, Callable[[], rivals.Episode]], rounds: int) -> dict[str, float]:
     """Interleave the rounds, so that a slow minute hits everyone."""
-    measured = [{name: rate(each) for name, each in contenders.items()} for _ in range(rounds)]
-    return {name: max(rates[name] for rates in measured) for name in contenders}
+    measured = [{name: rate(each) for name, each in setups.items()} for _ in range(rounds)]
+    return {name: max(rates[name] for rates in measured) for name in setups}
 
 
 def throughput(models: dict[str, Path]) -> dict[str, dict[str, float]]:
     rates = {}
     for name, model in models.items():
-        able = (each for each in CONTENDERS if each != "pystorms" or name in PYSTORMS)
-        contenders = {each: partial(CONTENDERS[each], model) for each in able}
-        rates[name] = best_rates(contenders, 1 if name.startswith("City") else ROUNDS)
+        able = (each for each in IMPLEMENTATIONS if each != "pystorms" or name in PYSTORMS)
+        setups = {each: partial(IMPLEMENTATIONS[each], model) for each in able}
+        rates[name] = best_rates(setups, 1 if name.startswith("City") else ROUNDS)
         print(name, {each: round(value) for each, value in rates[name].items()}, flush=True)
     return rates
 
@@ -102,7 +100,7 @@ def throughput_tables(rates: dict[str, dict[str, float]]) -> dict[str, str]:
             name,
             *(f"{each[name] / each[FLOOR]:.2f}" if name in each else "" for each in rates.values()),
         ]
-        for name in CONTENDERS
+        for name in IMPLEMENTATIONS
         if name != FLOOR
     )
     pairs = [(ONE, x) for x in (FLOOR, "swmmenv", "pystorms")] + [(MANY, FLOOR), (MANY, PROCESSES)]
@@ -161,7 +159,7 @@ def chart(rates: dict[str, dict[str, float]]) -> bytes:
     with house_style():
         figure = Figure((8, 3.8))
         axes = figure.add_subplot()
-        names = sorted(CONTENDERS, key=lambda name: mean_ratio(rates, name, FLOOR))
+        names = sorted(IMPLEMENTATIONS, key=lambda name: mean_ratio(rates, name, FLOOR))
         colours = [PALETTE[4] if name.startswith("**") else PALETTE[0] for name in names]
         labels = [name.replace("*", "").replace("`", "") for name in names]
         bars = axes.barh(labels, [mean_ratio(rates, name, FLOOR) for name in names], color=colours)

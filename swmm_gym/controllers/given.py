@@ -28,7 +28,10 @@ class FixedSettings(Controller):
                 raise ConfigError(f"policy {settings}: {unknown('agent', name, held)}")
             if not is_number(value) or float(value) > 1:
                 raise ConfigError(f"policy {settings}: a setting is from 0 to 1, not {value!r}")
-            held |= dict.fromkeys([name] if name else held, float(value))
+            if name:
+                held[name] = float(value)
+            else:
+                held = dict.fromkeys(held, float(value))
         self._action = np.array(list(held.values()))
 
     def begin(self, env: Any, seed: int) -> Policy:

@@ -74,11 +74,14 @@ def _earn(env: Any, core: SWMMEnv, plan: Iterable[Any]) -> float:
 def _restored(stack: list[Any]) -> Iterator[None]:
     """Bring the wrappers and the env back to where they are. The simulator sees to itself."""
     *wrappers, core = stack
-    wrappers += [x.inner for x in wrappers if isinstance(getattr(x, "inner", None), GymAdapter)]
-    # The layers are restored in place, so their states go on referring to the same ones.
-    shared: dict[int, Any] = {id(each): each for each in (*wrappers, core, core.engine)}
-    shared |= {id(x.local): x.local for x in wrappers if getattr(x, "local", None)}
-    states = [copy.deepcopy(vars(each), shared) for each in wrappers]
+    inner_layers = [getattr(wrapper, "inner", None) for wrapper in wrappers]
+    wrappers += [layer for layer in inner_layers if isinstance(layer, GymAdapter)]
+    local_rewards = [wrapper.local for wrapper in wrappers if getattr(wrapper, "local", None)]
+    # The layers are restored in place, so their states must go on referring to the same ones.
+    # `deepcopy` leaves alone whatever its memo holds.
+    not_copied = (*wrappers, core, core.engine, *local_rewards)
+    memo: dict[int, Any] = {id(each): each for each in not_copied}
+    states = [copy.deepcopy(vars(wrapper), memo) for wrapper in wrappers]
     go_back = core.bookmark()
     try:
         yield

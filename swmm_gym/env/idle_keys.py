@@ -28,9 +28,14 @@ def idle_keys(config: Config, model: Model) -> list[IdleKey]:
 def without_idle_keys(plain: dict[str, Any]) -> dict[str, Any]:
     """Return a stored config as it can be used: training folders of 0.1.0 may hold idle keys."""
     config, kept = parse_config(plain), dict(plain)
-    for (key, *inner), _ in idle_keys(config, load_model(config, config.has_own_rain)):
-        rest = {name: x for name, x in kept[key].items() if name not in inner} if inner else {}
-        kept[key] = rest or None
+    model = load_model(config, config.has_own_rain)
+    for idle in idle_keys(config, model):
+        match idle.path:
+            case (key,):
+                kept[key] = None
+            case (key, inner_key):
+                rest = {name: value for name, value in kept[key].items() if name != inner_key}
+                kept[key] = rest or None
     return load_config(kept)
 
 

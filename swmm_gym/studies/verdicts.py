@@ -32,12 +32,14 @@ _MARGIN = 1.02  # a gain that is all held water equals it only roughly
 def judge(own: Measurements, reference: Measurements, config: Config) -> dict[str, Verdict]:
     """Return a verdict on each indicator that has one. Both met the same storms."""
     # A loss is a gain of the reference over the policy, and is doubted in the same way.
-    doubts = {True: _Doubt(own, reference, config), False: _Doubt(reference, own, config)}
+    doubt_of_gain = _Doubt(own, reference, config)
+    doubt_of_loss = _Doubt(reference, own, config)
     verdicts: dict[str, Verdict] = {}
     for indicator in JUDGED:
         change = mean_with_interval(own[indicator] - reference[indicator])
-        is_better = (change.mean > 0) == (indicator == "return")
-        if not change.excludes_zero or doubts[is_better].explains(indicator):
+        is_better = change.mean > 0 if indicator == "return" else change.mean < 0
+        doubt = doubt_of_gain if is_better else doubt_of_loss
+        if not change.excludes_zero or doubt.explains(indicator):
             verdicts[indicator] = UNCLEAR
         else:
             verdicts[indicator] = "better" if is_better else "worse"

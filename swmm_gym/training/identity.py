@@ -69,10 +69,14 @@ def _fingerprints_of_0_1(scenario: Scenario, folder: TrainingFolder) -> set[str]
     files = {key: scenario.plain_config.get(key) for key in (*PATH_KEYS, "encoding")}
     stored = load_config(merge(folder.path / "config.yaml", files))
     usable = without_idle_keys(stored)
-    idle = {k: x for k, x in stored.items() if x != usable.get(k) == present.get(k)}
-    former = present | idle
-    unweighted = scenario.config.reward_fn in UNWEIGHTED
-    unlimited = {k: x for k, x in former.items() if not (unweighted and k.endswith("flow_limits"))}
+    former = dict(present)
+    for key, value in stored.items():
+        was_idle = value != usable.get(key)
+        is_otherwise_unchanged = usable.get(key) == present.get(key)
+        if was_idle and is_otherwise_unchanged:
+            former[key] = value
+    dropped = ("flow_limits", "inflow_limits") if scenario.config.reward_fn in UNWEIGHTED else ()
+    unlimited = {key: value for key, value in former.items() if key not in dropped}
     return {fingerprint(scenario, config) for config in (former, unlimited)}
 
 

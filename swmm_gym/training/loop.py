@@ -43,8 +43,8 @@ def train(
 ) -> dict[str, Any]:
     """Train a policy into a folder, or resume the run there. It keeps the best one validated.
 
-    The budget counts over all sittings, and ends at the first of its limits. With neither, it is
-    that of the run being resumed, or 5 minutes.
+    The budget includes what a resumed run has spent, and ends at the first of its limits. With
+    neither, it is that of the run being resumed, or 5 minutes.
 
     Args:
         config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
@@ -80,10 +80,10 @@ def train(
         scenario = folder.fitted_to(base).replace(split="train")
         if manifest.share_spent >= 1:
             return manifest.to_dict()
-        # A resumed run must not meet the storms of its first sitting again.
-        sitting_seed = (seed * 1000 + manifest.steps) % _SEEDS
+        # A resumed run must not meet the storms that it began with again.
+        learner_seed = (seed * 1000 + manifest.steps) % _SEEDS
         options = {"address": address} if address else {}
-        learner = learner_class(backend)(scenario, sitting_seed, folder.checkpoint(), **options)
+        learner = learner_class(backend)(scenario, learner_seed, folder.checkpoint(), **options)
         with closing(learner), closing(Validation(scenario)) as validation:
             while manifest.share_spent < 1:
                 _train_a_while(learner, manifest, lambda x: bars.update(task, completed=x, total=1))
