@@ -154,6 +154,37 @@ LAYOUTS = {
         "0071,{t},{mm}\n0072,{t},0",
         {"rain_station": 71},
     ),
+    "stations of one letter": (
+        "where,time,rain (mm)",
+        "A,{t},{mm}\nB,{t:%Y-%m-%d %H}:30,0.1",
+        {"rain_station": "A"},
+    ),
+    "loggers in turn": (
+        "logger,time,rain (mm)",
+        "12,{t},{mm}\n14,{t:%Y-%m-%d %H}:30,0.1",
+        {"rain_station": 12},
+    ),
+    "a sum beside its gauge": ("time,G (mm),3h sum (mm)", "{t},{mm},{sum}", {"rain_column": "G"}),
+    "a depth and a rate": ("time,d (mm),i (mm/h)", "{t},{mm},{mm}", {"rain_column": "d"}),
+    "an end in camel case": ("intervalEnd,rain (mm)", "{e},{mm}", {}),
+    "an end in the past tense": ("Period ended,rain (mm)", "{e},{mm}", {}),
+    "an end in the title": ("Totals for the hour ending at\ntime,rain (mm)", "{e},{mm}", END),
+    "an end in the rain's header": ("time,rain in preceding hour (mm)", "{e},{mm}", END),
+    "hour beginning and ending": ("Hour beginning,Hour ending,mm", "{t},{e},{mm}", {}),
+    "24:00 on each day": ("time,rain (mm)", "{t:%Y-%m-%d} {hour:02}:00,{mm}", END),
+    "a zone's name": ("time,rain (mm)", "{t} PST,{mm}", {}),
+    "an offset and a name": ("time,rain (mm)", "{t} +0000 UTC,{mm}", {}),
+    "a header behind a hash": (
+        "#G;When;H",
+        "{comma};{t};0",
+        {"rain_column": "G", "rain_units": "mm"},
+    ),
+    "no header": ("", "{t},{n},{mm}", {"rain_column": "column 3", "rain_units": "mm"}),
+    "date parts as floats": (
+        "y,m,d,h,rain (mm)",
+        "{t.year}.0,{t.month}.0,{t.day}.0,{t.hour}.0,{mm}",
+        {"rain_time_column": ["y", "m", "d", "h"]},
+    ),
     "row numbers that pass for years": ("no,time,rain (mm)", "20{n:02},{t},{mm}", {}),
 }
 
@@ -235,9 +266,34 @@ def test_falls_of_a_running_total(read, totals, rain):
             read(minutes(totals), **TOTAL)
 
 
-def test_a_fall_at_midnight_is_a_reset_even_in_heavy_rain(read):
-    text = minutes([0, 6, 4, 5], start=datetime(2024, 6, 13, 23, 45))
-    assert read(text, **TOTAL)["rain"].tolist() == [6, 4, 1]
+@pytest.mark.parametrize(
+    ("totals", "rain"),
+    [([0, 6, 4, 5], [6, 4, 1]), ([0, 0.6, 0.4, 1], [0.6, 0.4, 0.6]), ([3, 4, 3.9, 4], [1, 0, 0])],
+)
+def test_a_fall_at_midnight_is_a_reset_unless_it_is_slight(read, totals, rain):
+    text = minutes(totals, start=datetime(2024, 6, 13, 23, 45))
+    assert read(text, **TOTAL)["rain"].tolist() == rain
+
+
+def test_a_count_of_tips_is_not_taken_for_their_depth(read):
+    with pytest.raises(RainError, match="running total"):
+        read(minutes(range(1, 20), "time,event"), rain_values="tips", rain_units="0.2 mm")
+
+
+def test_a_column_of_minutes_belongs_to_the_hour_beside_it(read):
+    frame = read("Date,Hour,Minute,mm\n2024-06-13,9,45,1\n2024-06-13,10,0,2\n")
+    assert wet(frame) == {datetime(2024, 6, 13, 9, 45): 1, datetime(2024, 6, 13, 10): 2}
+
+
+def test_spaces_and_case_do_not_make_a_second_station(read):
+    text = minutes(["1,Aue", "2,Aue ", "0,AUE", "0,Aue", "0,Aue", "0,Aue"], "time,mm,station")
+    assert read(text)["rain"].sum() == 3
+
+
+def test_a_date_that_begins_like_the_one_above_is_its_own(read):
+    text = "time,mm\n2024/6/1 9:00,1\n2024/6/10 9:00,2\n"
+    frame = read(text, rain_interval=86400, rain_missing="dry")
+    assert [time.day for time in wet(frame)] == [1, 10]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -294,6 +350,7 @@ TWO_HOURS = pd.date_range(START, periods=2, freq="h")
         (pd.Series([1, 2], TWO_HOURS), {"rain_station": "A"}, RainError, "only for files"),
         (pd.Series([1, 2], TWO_HOURS), TOTAL | {"rain_units": "mm/h"}, RainError, "a depth"),
         (pd.Series([900, 200], TWO_HOURS), {}, RainError, "1,100 mm in 2 h"),
+        (pd.DataFrame({"A (in)": 1, "B": 1}, TWO_HOURS), {}, RainError, "'B' is in mm"),
         ("rain.csv", {"rain_colum": "A"}, ConfigError, "nearest: rain_column"),
         ("rain.csv", {"rain_units": "0 mm"}, ConfigError, "rain_units"),
         ("rain.csv", TOTAL | {"rain_stamps": "start"}, ConfigError, "rain_stamps"),

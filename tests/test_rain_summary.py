@@ -31,6 +31,7 @@ def test_a_file_is_summed_up_and_drawn(record, capsys):
     lines = printed(capsys)
     for expected in [
         "Columns: [bold]A",
+        "Stamps: the start of each interval (assumed; see rain_stamps)",
         "Interval: 1 h",
         "Period: 2022-12-30 00:00:00 to 2023-01-03 00:00:00",
         "Gaps: 1, 3 h in all, nearby events left out",
@@ -59,6 +60,7 @@ def test_a_config_gives_its_record_and_keys(record, capsys):
     config.write_text("inp_file: ponds.inp\nrain_file: rain.csv\nrain_missing: dry\n")
     show_rain(str(config), None, {"rain_stamps": "end", "rain_missing": None})
     lines = printed(capsys)
+    assert "Stamps: the end of each interval" in lines
     assert "2023-01-01 21:00:00 3 h 17.0 12.0" in lines
     assert any(line.startswith("Gages:") and "from [bold]A" in line for line in lines)
     assert summary_line(parse_config(config), ["Gage"]) == (

@@ -68,6 +68,10 @@ def _print_record(record: Record, settings: RainRecord) -> None:
     meaning = meanings.get(settings.rain_values or "", "the rain of each interval")
     print(f"Columns:  {', '.join(record.rain.columns)}")
     print(f"Values:   {meaning}, taken in {settings.rain_units or record.unit}")
+    if settings.rain_values not in meanings:
+        stamps = "end" if record.at_end else "start"
+        assumed = "" if record.at_end or settings.rain_stamps else " (assumed; see rain_stamps)"
+        print(f"Stamps:   the {stamps} of each interval{assumed}")
     print(f"Interval: {summary.duration(record.interval)}")
     print(f"Period:   {start} to {end}")
     gaps = unmeasured(record)

@@ -1,6 +1,6 @@
 """Refusing numbers that are readable, but cannot be rain."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -12,14 +12,36 @@ from swmm_gym.model.side_files import file_name
 from swmm_gym.model.source import Source
 from swmm_gym.model.units import MM_PER_INCH
 
-_DRY_BETWEEN_EVENTS = 6 * 3600
+_EPOCH = datetime(1970, 1, 1)
+_DRY_H_BETWEEN_EVENTS = 6
 _HUNDREDTH_INCH = MM_PER_INCH / 100
 _VALUES_BEYOND_CHANCE = 3
 
 
-def most_rain_mm(hours: np.ndarray | float) -> np.ndarray:
-    """Return a depth above that of any event of this length that has been measured."""
-    return 500 * np.maximum(hours, 4) ** 0.5
+def check_depths(
+    starts: np.ndarray,
+    depths: np.ndarray,
+    interval: int,
+    min_dry_h: float,
+    advice: str = "check rain_column, rain_units and rain_values",
+) -> None:
+    """Refuse an event that is deeper than any rain ever measured.
+
+    `starts` are those of the wet intervals, in seconds since 1970. `depths` are in mm, with a
+    column for each gauge.
+    """
+    if not len(starts):
+        return
+    firsts = np.flatnonzero(np.r_[True, np.diff(starts) - interval >= min_dry_h * 3600])
+    lasts = np.r_[firsts[1:], len(starts)] - 1
+    hours = (starts[lasts] + interval - starts[firsts]) / 3600
+    totals = np.add.reduceat(np.nan_to_num(depths), firsts).max(axis=1)
+    for at in np.flatnonzero(totals > 500 * np.maximum(hours, 4) ** 0.5):
+        start = _EPOCH + timedelta(seconds=int(starts[firsts[at]]))
+        raise RainError(
+            f"the event of {start} has {totals[at]:,.0f} mm in {hours[at]:.3g} h, "
+            f"which is not rain; {advice}"
+        )
 
 
 def check_gage_files(source: Source, interface: bytes) -> None:
@@ -38,16 +60,13 @@ def check_gage_files(source: Source, interface: bytes) -> None:
                 f"{total * MM_PER_INCH:,.0f} mm of {total:,.1f}; export it in inches, "
                 "or give it as rain_file with rain_units: mm"
             )
-        seconds = (wet["day"] * DAY).round()
-        breaks = np.flatnonzero(np.diff(seconds) - interval >= _DRY_BETWEEN_EVENTS) + 1
-        for times, inches in zip(np.split(seconds, breaks), np.split(wet["inches"], breaks)):
-            depth = float(inches.sum()) * MM_PER_INCH
-            if depth and depth > most_rain_mm(hours := (np.ptp(times) + interval) / 3600):
-                raise RainError(
-                    f"{where}: the event of {DAY_ZERO + timedelta(seconds=times[0])} has "
-                    f"{depth:,.0f} mm in {hours:.3g} h, which is not rain; check its unit, "
-                    "and that it is no running total"
-                )
+        starts = (wet["day"] * DAY).round() + (DAY_ZERO - _EPOCH).total_seconds()
+        depths = wet["inches"][:, None] * MM_PER_INCH
+        advice = "check its unit, and that it is no running total"
+        try:
+            check_depths(starts, depths, interval, _DRY_H_BETWEEN_EVENTS, advice)
+        except RainError as error:
+            raise RainError(f"{where}: {error}") from None
 
 
 def _is_metric(values: np.ndarray, gage: Row) -> bool:

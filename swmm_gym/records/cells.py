@@ -36,9 +36,9 @@ def read_cells(text: bytes, row: int, sep: str, width: int, stamp: int | None) -
     stream = io.BytesIO(text)
     stream.seek(sum(len(stream.readline()) for _ in range(row - 1)))
     options = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    types = {at: object if at == stamp else "category" for at in range(width)}
+    types = {at: "S64" if at == stamp else "category" for at in range(width)}
     try:
-        rows = pd.read_csv(stream, sep=sep, names=[*types], dtype=types, chunksize=10**5, **options)
+        rows = pd.read_csv(stream, sep=sep, names=[*types], dtype=types, chunksize=2**15, **options)
         parts = [chunk if stamp is None else _cut_stamps(chunk, stamp) for chunk in rows]
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
@@ -57,10 +57,17 @@ def read_cells(text: bytes, row: int, sep: str, width: int, stamp: int | None) -
 
 def _cut_stamps(chunk: pd.DataFrame, column: int) -> pd.DataFrame:
     """Move the time of day to a column "clock": stamps never repeat, but their halves do."""
-    stamps = chunk[column].tolist()
-    lengths = list(map(date_length, stamps))
-    chunk[column] = pd.Categorical(np.array([x[:n] for x, n in zip(stamps, lengths)], object))
-    chunk["clock"] = pd.Categorical(np.array([x[n:] for x, n in zip(stamps, lengths)], object))
+    dates, clocks, date, cut, length = [], [], b"", 0, 0
+    for stamp in chunk[column].tolist():  # as bytes, which pandas reads much faster
+        if len(stamp) != length or stamp[:cut] != date:  # most rows keep the date above them
+            text = stamp.decode(errors="ignore")
+            date = text[: date_length(text)].encode()
+            cut, length = len(date), len(stamp)
+        dates.append(date)
+        clocks.append(stamp[cut:])
+    for name, cells in ((column, dates), ("clock", clocks)):
+        codes, spellings = pd.factorize(np.fromiter(cells, object))
+        chunk[name] = pd.Categorical([each.decode(errors="replace") for each in spellings])[codes]
     return chunk
 
 

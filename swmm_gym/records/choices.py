@@ -11,33 +11,34 @@ from swmm_gym.records.columns import Column, fold
 
 _RAIN = re.compile(r"(?i)rain|precip|prcp|intensit|niederschlag|regen|pluie|lluvia|chuva|neerslag")
 _NOT_RAIN = re.compile(r"(?i)(?<![a-z])(level|stage|flow|evap\w*|temp(erature)?|snow\w*)\b")
-_STATION = re.compile(r"(?i)(station|stn|site|gau?ge|sensor|\w*poste)s?.?(id|name|no|code|number)?")
+_DERIVED = re.compile(r"(?i)(?<![a-z])(sum|total|rolling|mean|max|(ac)?cum\w*|\d+ ?h)(?![a-z])")
 _FLAG = re.compile(r"(?i)(?<![a-z])(flags?|quality|q[ac]|status|(note|comment|remark)s?)(?![a-z])")
-_ID = re.compile(
-    r"(?i)(?<![a-z])(code|id|index)(?![a-z])"
-    r"|^(station|site|gau?ge|record|row)?[ _]?(name|n[or]\.?|number|#)?$"
-)
+_SERIAL = r"(station|site|gau?ge|record|row)?[ _]?(name|n[or]\.?|number|#)?"
+_ID = re.compile(rf"(?i)(?<![a-z])(code|id|index)(?![a-z])|^{_SERIAL}$")
+_PLACE = "station|stn|site|gau?ge|sensor|logger|device|location|.*poste"
+_STATION = re.compile(rf"(?i)({_PLACE})s?.?(id|name|no|code|number)?|id|name")
 
 
 def choose_rain(cells: pd.DataFrame, columns: list[Column], gages: list[str]) -> list[Column]:
     """Return the only column that can be rain, or several gauges that are headed alike."""
-    plain = [each for each in columns if not (_FLAG.search(each.name) or _ID.search(each.name))]
-    plain = plain if any(each.header for each in columns) else columns
-    called_rain = [each for each in plain if _RAIN.search(each.name)]
+    quantities = [x for x in columns if not (_FLAG.search(x.name) or _ID.search(x.name))]
+    called_rain = [each for each in quantities if _RAIN.search(each.name)]
     marked = [each for each in columns if each.unit or each in called_rain]
-    unmarked = [each for each in plain if each not in marked]
-    rivals = [each for each in unmarked if np.isfinite(convert(cells[each.position], number)).any()]
+    rivals = [each for each in quantities if each not in marked]
+    rivals = [x for x in rivals if np.isfinite(convert(cells[x.position], number)).any()]
     if called_rain:  # it wins, unless it may be a sum of another column
         rivals = [x for x in rivals if _may_sum(cells[called_rain[0].position], cells[x.position])]
     found = marked + rivals or columns
-    other = [each for each in found if _NOT_RAIN.search(each.name) and each not in called_rain]
-    are_gauges = not called_rain and all(each.unit for each in found)
-    if not other and (len(found) == 1 or are_gauges):
+    advice = f"set rain_column from {shown(*(each.header for each in found))}"
+    for each in found:
+        if _NOT_RAIN.search(each.name) and each not in called_rain:
+            raise RainError(f"{shown(each.header)} is not rain; {advice}")
+    headed_alike = all(x.unit and x.unit == found[0].unit for x in found) and not called_rain
+    if len(found) == 1 or (headed_alike and not any(_DERIVED.search(x.name) for x in found)):
         return found
     unfed = [gage for gage in gages if fold(gage) not in [fold(each.name) for each in columns]]
     problem = f"no column for gage {unfed[0]!r}" if unfed else "several columns may be rain"
-    problem = f"{shown(other[0].header)} is not rain" if other else problem
-    raise RainError(f"{problem}; set rain_column from {shown(*(each.header for each in found))}")
+    raise RainError(f"{problem}; {advice}")
 
 
 def _may_sum(total: pd.Series, part: pd.Series) -> bool:
@@ -63,9 +64,9 @@ def choose_station(cells: pd.DataFrame, labels: list[Column], station: str | Non
 
 def _names_stations(header: str, cells: pd.Series) -> bool:
     """Tell whether a column holds several stations: by its header, or as names that take turns."""
-    names = [name for name in cells.unique() if name]
-    if not 1 < len(names) <= len(cells) / 2:
+    names = sorted({fold(name) for name in cells.unique()} - {""})
+    if not 1 < len(names) <= len(cells) / 2 or _FLAG.search(header):
         return False
-    take_turns = (cells != cells.shift()).mean() > 0.8 and not _FLAG.search(header)
-    is_name = re.search(r"[^\W\d]{2}|^\w+\d{3}$|^\D\d+$", names[0])
-    return bool(_STATION.fullmatch(header) or (take_turns and is_name and len(names) < 6))
+    take_turns = len(names) < 6 and (cells != cells.shift()).mean() > 0.8
+    is_name = re.search(r"[^\W\d]|^\d{3,}$", names[0])  # not a measurement
+    return bool(_STATION.fullmatch(header) or (take_turns and is_name))

@@ -33,20 +33,20 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def describe_column(position: int, header: str, rows_below: list[list[str]]) -> Column:
+def describe(position: int, header: str, rows_below: list[list[str]], place: str) -> Column:
     """Take a column's unit from the end of its header, or else from a row below that."""
     for text in [header, *(row[position] for row in rows_below if position < len(row))]:
         found = _UNIT.search(unicodedata.normalize("NFKC", text))
         if found and not _FRACTION.search(text[: found.start()]):
             name = found.string[: found.start()].rstrip(" _,:-") if text is header else header
             length = "mm" if found["mm"] else "cm" if found["cm"] else "in"
-            return Column(position, header, name, f"{length}/h" if found["rate"] else length)
-    return Column(position, header, header, None)
+            return Column(position, header, name, length + ("/h" if found["rate"] else ""), place)
+    return Column(position, header, header, None, place)
 
 
 def find_column(name: str, columns: list[Column], key: str) -> Column:
     found = [each for each in columns if fold(each.header) == fold(name)]
-    found = found or [each for each in columns if fold(each.name) == fold(name)]
+    found = found or [each for each in columns if fold(each.name.lstrip("#")) == fold(name)]
     if len(found) != 1:
         headers = shown(*(each.header for each in found or columns))
         raise RainError(f"{len(found)} columns are called {name!r}; set {key} from {headers}")

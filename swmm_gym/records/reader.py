@@ -1,5 +1,6 @@
 """Reading a rain record from a file or from pandas."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,21 +10,25 @@ import pandas as pd
 from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
 from swmm_gym.files import decode, read_bytes
-from swmm_gym.model.real_rain import most_rain_mm
-from swmm_gym.records.columns import describe_column, named_columns, read_values
+from swmm_gym.model.real_rain import check_depths
+from swmm_gym.records.cells import read_cells, refuse
+from swmm_gym.records.columns import Column, describe, find_column, fold, named_columns, read_values
 from swmm_gym.records.csv_file import read_csv
-from swmm_gym.records.dat_file import READING, read_dat
-from swmm_gym.records.grid import Readings, Record, place_on_grid
+from swmm_gym.records.grid import Readings, Record, place_on_grid, time_order
+from swmm_gym.records.times import parse_clocks, parse_dates
 
 RainSource: TypeAlias = str | Path | pd.DataFrame | pd.Series
 MAX_VALUES = 50_000_000  # 400 MB
+_DAT_ROW = re.compile(r"\s*[^\s;]+\s+\d{4}(\s+\d\d?){4}\s+[^\s;]+\s*(;.*)?")
 
 
 def read_rain(source: RainSource, **keys: Any) -> pd.DataFrame:
     """Return a record's depths in mm: a column for each gauge, indexed by each interval's start.
 
-    `source` is a file, or a DataFrame or Series of mm indexed by time. `keys` are a config's
-    `rain_*` keys. With `rain_missing="skip"`, what was not measured is NaN.
+    Args:
+        source: A file, or a DataFrame or Series of mm per interval that is indexed by time.
+        **keys: A config's `rain_*` keys, such as `rain_units="0.1 mm"` or `rain_interval=300`
+            (seconds). With `rain_missing="skip"`, what was not measured is NaN.
 
     >>> total = pd.Series([7.0, 7.5, 9.0], pd.date_range("2024-06-30", periods=3, freq="h"))
     >>> read_rain(total, rain_values="running_total")["rain"].tolist()
@@ -49,7 +54,8 @@ def read_record(source: RainSource, keys: RainRecord, gages: list[str]) -> Recor
     is_frame = isinstance(source, pd.DataFrame | pd.Series)
     try:
         record = place_on_grid((_read_frame if is_frame else _read_file)(source, keys, gages), keys)
-        _check_depths(record, keys.events.min_dry_h)
+        starts, depths = record.rain.index.to_numpy(), record.depths.to_numpy()
+        check_depths(starts, depths, record.interval, keys.events.min_dry_h)
     except RainError as error:
         prefix = "the rain table: " if is_frame else f"{source}: "
         raise RainError(prefix + str(error).removeprefix(prefix)) from None
@@ -61,8 +67,35 @@ def _read_file(path: Any, keys: RainRecord, gages: list[str]) -> Readings:
     text = text.replace(b"\r\n", b"\n")
     text = text.replace(b"\r", b"\n").replace(b"\0", b"\x7f")  # pandas cuts a cell short at a NUL
     lines = text[:200_000].decode(errors="ignore").split("\n")[:500]
-    is_dat = not keys.rain_time_column and any(map(READING.fullmatch, lines))
-    return (read_dat if is_dat else read_csv)(text, lines, keys, gages)
+    is_dat = not keys.rain_time_column and any(map(_DAT_ROW.fullmatch, lines))
+    return (_read_dat if is_dat else read_csv)(text, lines, keys, gages)
+
+
+def _read_dat(text: bytes, lines: list[str], keys: RainRecord, gages: list[str]) -> Readings:
+    """Read SWMM's own format, `station year month day hour minute value`, a column per station."""
+    # Lines above the first that is mostly numbers are titles.
+    numbers = [sum(map(str.isdigit, line.partition(";")[0].split())) for line in lines]
+    first_row = 1 + next(at for at, count in enumerate(numbers) if count >= 4)
+    cells = read_cells(re.sub(rb";.*", b"", text), first_row, r"\s+", 7, stamp=None)
+    refuse(cells[0], (cells[6] == "").to_numpy(), "too few fields; SWMM's rain format has seven")
+    names = {fold(name): name for name in cells[0].unique()}
+    stations = [Column(6, name, name, None) for name in names.values()]
+    if keys.rain_station:
+        stations = [find_column(keys.rain_station, stations, "rain_station")]
+
+    series, rows = [], []
+    for station in named_columns(stations, keys, gages) or stations:
+        own = cells[cells[0].map(fold) == fold(station.header)]
+        times = parse_dates([own[1], own[2], own[3]], None) + parse_clocks([own[4], own[5]])
+        time_order(times, own.index, may_repeat=False)
+        values, unit = read_values(own, [station], keys.rain_units)
+        series.append(values.set_axis(times))
+        rows.append(pd.DataFrame({"row": own.index, "value": values.iloc[:, 0].to_numpy()}, times))
+    # Where a value is missing, a message must point at that station's line.
+    row = pd.concat(rows).sort_values("value", na_position="first")["row"].groupby(level=0).first()
+    absent = np.nan if keys.rain_values == "running_total" else 0.0
+    rain = pd.concat([each.reindex(row.index, fill_value=absent) for each in series], axis=1)
+    return Readings(row.index.to_numpy(), rain.set_axis(row), unit, omits_dry=True)
 
 
 def _read_frame(source: Any, keys: RainRecord, gages: list[str]) -> Readings:
@@ -74,22 +107,9 @@ def _read_frame(source: Any, keys: RainRecord, gages: list[str]) -> Readings:
     index = frame.index
     if index.tz:  # as in a file, times keep the first row's offset from UTC
         index = index.tz_convert(None) + index[0].utcoffset()
-    columns = [describe_column(at, str(label), []) for at, label in enumerate(frame.columns)]
+    columns = [describe(at, str(label), [], "") for at, label in enumerate(frame.columns)]
     columns = named_columns(columns, keys, gages) or columns
+    columns = [x if x.unit or keys.rain_units else x._replace(unit="mm") for x in columns]
     cells = pd.DataFrame(frame.to_numpy(), index=range(1, len(frame) + 1))
-    rain, unit = read_values(cells, columns, keys.rain_units or columns[0].unit or "mm")
+    rain, unit = read_values(cells, columns, keys.rain_units)
     return Readings(index.round("s").as_unit("s").asi8, rain, unit)
-
-
-def _check_depths(record: Record, min_dry_h: float) -> None:
-    """Refuse an event that is deeper than any rain ever measured."""
-    starts = record.rain.index.to_series()
-    events = (starts.diff() - record.interval >= min_dry_h * 3600).cumsum()
-    first, last = starts.groupby(events).min(), starts.groupby(events).max()
-    hours = (last + record.interval - first) / 3600
-    depths = record.depths.groupby(events).sum().max(axis=1)
-    for at in depths.index[depths > most_rain_mm(hours)]:
-        raise RainError(
-            f"the event of {pd.Timestamp(first[at], unit='s')} has {depths[at]:,.0f} mm in "
-            f"{hours[at]:.3g} h, which is not rain; check rain_column, rain_units and rain_values"
-        )

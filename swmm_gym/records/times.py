@@ -23,7 +23,8 @@ DATE = re.compile(
 CLOCK = re.compile(
     r"""(?ix) \s* (?P<hour>\d\d?) (?: [:.h]?(?P<minute>[0-5]\d|(?<=:)\d)
     (?:[:.]?(?P<second>(?:[0-5]\d|(?<=:)\d)(?:[.,]\d+)?))? )? \s* (?:(?P<half>[ap])\.?\s?m?\.?)? \s*
-    (?P<zone>(?:z|utc|gmt)?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?) \s*"""
+    (?P<zone>(?:z|utc|gmt)?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?) \s*
+    (?:\b(?:utc|[a-z]{1,3}t))?"""  # a zone's name, such as EST, changes nothing
 )
 
 
@@ -64,10 +65,10 @@ def _join(fields: list[pd.Series], separator: str) -> tuple[pd.Series, np.ndarra
     cells = fields[0]
     if len(fields) > 1:
         groups = cells.groupby(fields, observed=True)
-        joined = [separator.join(map(str.strip, each)) for each in groups.size().index]
-        cells = groups.ngroup().astype("category").map(joined.__getitem__)
+        parts = [[x.strip().removesuffix(".0") for x in each] for each in groups.size().index]
+        cells = groups.ngroup().astype("category").map(lambda at: separator.join(parts[at]))
     codes, spellings = pd.factorize(cells)
-    return cells, codes, [each.strip() for each in spellings]
+    return cells, codes, [each.strip().removesuffix(".0") for each in spellings]
 
 
 def _midnight(date: str, formats: tuple[str, ...]) -> float:

@@ -21,10 +21,11 @@ def rises(times: np.ndarray, totals: pd.DataFrame, unit: str) -> tuple[np.ndarra
     mm = 1 / MM_PER_INCH if unit == "in" else 1.0
     level = totals.ffill().bfill()
     before = level.shift().fillna(level)
-    halves = level <= before / 2
-    restarts = halves | (before - level > np.maximum(mm, 0.02 * before))
-    new_day = times // DAY > np.roll(times - 1, 1) // DAY
-    resets = restarts & (level <= _NEAR_ZERO_MM * mm) & (halves | new_day[:, None])
+    new_day = (times // DAY > np.roll(times - 1, 1) // DAY)[:, None]
+    starts_over = (level <= before / 2) | (new_day & (level < 0.85 * before))
+    falls_far = before - level > np.maximum(mm, 0.02 * before)
+    restarts = starts_over | falls_far
+    resets = (level <= _NEAR_ZERO_MM * mm) & (starts_over | (falls_far & new_day))
     # Measured from the highest level so far, a dip's recovery is not rain.
     highest = level.apply(lambda each: each.groupby(restarts[each.name].cumsum()).cummax())
     rain = highest.diff().fillna(0.0).mask(restarts).mask(resets, level)
