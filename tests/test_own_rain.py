@@ -88,3 +88,14 @@ def test_a_gages_file_with_more_than_ever_fell_is_refused(tmp_path):
         RainError, match=r"line \d+: rain\.dat: .* 1,270 mm in 2 h, which is not rain"
     ):
         gym.make("SWMM/Custom-v0", config=path)
+
+
+def test_a_gages_running_total_needs_the_cumulative_format(tmp_path):
+    totals = [*range(1, 11), *[10] * 13]
+    rows = [f"S1 2026 6 1 {hour} 0 {total}" for hour, total in enumerate(totals)]
+    write(tmp_path, "\n".join(rows) + "\n", "rain.dat")
+    text = tanks().replace(OWN_GAGE, "VOLUME 1:00 1 FILE rain.dat S1 MM")
+    with pytest.raises(RainError, match=r"rain\.dat looks like a running total.*CUMULATIVE"):
+        gym.make("SWMM/Custom-v0", config=write(tmp_path, text))
+    text = text.replace("VOLUME 1:00", "CUMULATIVE 1:00")
+    gym.make("SWMM/Custom-v0", config=write(tmp_path, text)).close()

@@ -50,6 +50,7 @@ def hours(header, row):
         fields |= {"n": at, "hour": t.hour + 1, "hhmm": t.hour * 100, "tips": tips, "count": count}
         fields |= {"mm": MM[at], "comma": str(MM[at]).replace(".", ","), "tenths": 2 * tips}
         fields |= {"cm": tips / 50, "sum": round(sum(MM[max(at - 2, 0) : at + 1]), 1)}
+        fields |= {"per_minute": MM[at] / 60}
         lines.append(row.format(**fields))
     return "\n".join([*lines, ""])
 
@@ -185,6 +186,36 @@ LAYOUTS = {
         "{t.year}.0,{t.month}.0,{t.day}.0,{t.hour}.0,{mm}",
         {"rain_time_column": ["y", "m", "d", "h"]},
     ),
+    "names that differ only in case": (
+        "YY MM DD hh mm rain",
+        "{t:%Y %m %d %H %M} {mm}",
+        {"rain_time_column": ["YY", "MM", "DD", "hh", "mm"], "rain_units": "mm"},
+    ),
+    "units after a space": ("Date Time Air (C) Rain (mm) Wind RH", "{t} 12 {mm} 3 80", {}),
+    "a colon after the date": ("time,mm", "{t:%Y%m%d:%H%M},{mm}", {}),
+    "a date and an hour": ("time;mm", "{t:%Y-%m-%d %H};{comma}", {}),
+    "a date without separators": ("date,time,mm", "{t:%d%b%Y,%H:%M},{mm}", {}),
+    "packed stamps as floats": ("time,mm", "{t:%Y%m%d%H}.0,{mm}", {}),
+    "a word for o'clock": ("Zeit;mm", "{t:%d.%m.%Y %H:%M} Uhr;{comma}", {}),
+    "spans of time": ("date,time,mm", "{t:%Y-%m-%d,%H:%M}-{e:%H:%M},{mm}", {}),
+    "stamps of several lengths": ("time,mm", "{t:%B} {t.day} {t.year} {t.hour}:00,{mm}", {}),
+    "a duration called rain": ("time,Rain duration,depth", "{t},{n},{mm}", {"rain_units": "mm"}),
+    "evaporation in short": ("time,ETo (mm),RR (mm)", "{t},0.1,{mm}", {"rain_column": "RR"}),
+    "a lone column called gauge": ("time,gauge", "{t},{mm}", {"rain_units": "mm"}),
+    "a rate for each minute": ("time,i (mm/min)", "{t},{per_minute}", {"rain_units": "60 mm/h"}),
+    "an end in a note": ("Stamps mark the end of interval\ntime,mm", "{e},{mm}", END),
+    "an end in one word": ("Intervallende,mm", "{e},{mm}", END),
+    "an end that is a place": ("Gauge at the end of the street\ntime,mm", "{t},{mm}", {}),
+    "six stations in turn": (
+        "pluviometro,time,mm",
+        "\n".join(["P0,{t},{mm}", *(f"P{n},{{t:%Y-%m-%d %H}}:{n}0,0.2" for n in range(1, 6))]),
+        {"rain_station": "P0"},
+    ),
+    "a station's number in one word": (
+        "Stationsnummer,Zeit,N (mm)",
+        "11,{t},{mm}\n12,{t:%Y-%m-%d %H}:30,0.2",
+        {"rain_station": 11},
+    ),
     "row numbers that pass for years": ("no,time,rain (mm)", "20{n:02},{t},{mm}", {}),
 }
 
@@ -255,6 +286,7 @@ def test_the_frame_has_every_interval_and_a_column_for_each_gauge(read):
         ([5, 9, 1, 2, 0], [4, 1, 1, 0]),  # resets
         ([600, 601, 350, 352], [1, np.nan, 2]),  # partly emptied
         ([600, 601, 0, 601, 603], [1, 0, np.nan, 2]),  # dropped out
+        ([10, 14, 0, 14, 16], [4, 0, np.nan, 2]),  # dropped out at a low level
     ],
 )
 def test_falls_of_a_running_total(read, totals, rain):
@@ -278,6 +310,41 @@ def test_a_fall_at_midnight_is_a_reset_unless_it_is_slight(read, totals, rain):
 def test_a_count_of_tips_is_not_taken_for_their_depth(read):
     with pytest.raises(RainError, match="running total"):
         read(minutes(range(1, 20), "time,event"), rain_values="tips", rain_units="0.2 mm")
+
+
+def test_a_total_that_rises_only_twice_is_asked_about(read):
+    with pytest.raises(RainError, match="rain_values"):
+        read(minutes([0, 3, *[6.4] * 50]))
+
+
+def test_steps_of_steady_rain_are_not_taken_for_a_total(read):
+    assert read(minutes([0, 1, 1, 1, 2, 2, 2]))["rain"].sum() == 9
+
+
+def test_a_stations_number_is_not_taken_for_the_depth_of_a_tip(read):
+    frame = read(minutes([3, 3, 3], "time,station"), rain_values="tips", rain_units="0.5 mm")
+    assert frame["tips"].sum() == 1.5
+
+
+def test_stations_one_after_the_other_are_not_joined(read):
+    with pytest.raises(RainError, match="rain_station to one of 'A1', 'B2'"):
+        read(minutes(["A1,1", "A1,0", "B2,2", "B2,0"], "Fecha,Estación,P (mm)"))
+
+
+def test_a_changing_wind_is_not_taken_for_stations(read):
+    winds = ["N", "E", "S", "E", "N", "W", "S", "N", "W", "E"]
+    assert read(minutes([f"1,{wind}" for wind in winds], "time,mm,wind"))["rain"].sum() == 10
+
+
+def test_names_with_spaces_do_not_shift_columns_that_spaces_part(read):
+    text = hours("Date Time Air Temp Rain Wind", "{t} 12 {mm} 3")
+    with pytest.raises(RainError, match="save it with commas"):
+        read(text, rain_column="Rain", rain_units="mm")
+
+
+def test_an_unknown_code_for_a_missing_value_is_not_rain(read):
+    with pytest.raises(RainError, match=r"18:10:00 has 999 mm.*missing value"):
+        read(minutes([0, 999, 0]))
 
 
 def test_a_column_of_minutes_belongs_to_the_hour_beside_it(read):

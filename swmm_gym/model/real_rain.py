@@ -1,6 +1,8 @@
 """Refusing numbers that are readable, but cannot be rain."""
 
+import re
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +18,11 @@ _EPOCH = datetime(1970, 1, 1)
 _DRY_H_BETWEEN_EVENTS = 6
 _HUNDREDTH_INCH = MM_PER_INCH / 100
 _VALUES_BEYOND_CHANCE = 3
+_CLIMBS_OF_A_TOTAL = 8  # rain does not rise this often for each time that it falls
+_LONG_HOLD = 12  # readings
+_ENOUGH_VALUES = 1_000_000
+# Words in a column's name, and the seconds over which they say that its values are summed.
+_SUMMED_OVER = {r"(?<!ac)cumulat|so far": np.inf, r"daily|today|24 ?h": DAY, r"[lp]ast hour": 3600}
 
 
 def check_depths(
@@ -25,7 +32,7 @@ def check_depths(
     min_dry_h: float,
     advice: str = "check rain_column, rain_units and rain_values",
 ) -> None:
-    """Refuse an event that is deeper than any rain ever measured.
+    """Refuse an event or an interval that is deeper than any rain ever measured.
 
     `starts` are those of the wet intervals, in seconds since 1970. `depths` are in mm, with a
     column for each gauge.
@@ -42,6 +49,51 @@ def check_depths(
             f"the event of {start} has {totals[at]:,.0f} mm in {hours[at]:.3g} h, "
             f"which is not rain; {advice}"
         )
+    peaks = np.nan_to_num(depths).max(axis=1)
+    for at in np.flatnonzero(peaks > 500 * max(interval / 3600, 1) ** 0.5):
+        start = _EPOCH + timedelta(seconds=int(starts[at]))
+        raise RainError(
+            f"the interval of {start} has {peaks[at]:,.0f} mm, which is not rain; "
+            f"replace it if it is a code for a missing value, or {advice}"
+        )
+
+
+def check_no_total(times: np.ndarray, values: np.ndarray, names: list[str]) -> None:
+    """Ask about values that climb and hold, where the rain of each interval would fall again.
+
+    `times` are in seconds, and `values` has a column for each of `names`.
+    """
+    step = np.diff(times[:100]).min(initial=DAY)
+    for name, column in zip(names, values.T):
+        spans = [span for words, span in _SUMMED_OVER.items() if re.search(words, name.lower())]
+        says_so = any(step < span / 2 for span in spans)
+        climbs, holds, falls = _count_moves(column)
+        keeps_climbing = climbs >= _CLIMBS_OF_A_TOTAL * (falls + 1)
+        keeps_level = climbs >= 3 * max(falls, 1) and holds >= max(climbs / 3, 3)
+        never_falls = climbs >= 2 and holds >= _LONG_HOLD and not falls
+        if says_so or keeps_climbing or keeps_level or never_falls:
+            raise RainError(
+                f"{name!r} looks like a running total; set rain_values to running_total, or to "
+                "interval if each value is its interval's own rain; or choose another rain_column"
+            )
+
+
+def _count_moves(values: np.ndarray) -> tuple[int, int, int]:
+    """Count the values that reach a new high, that repeat the one before, and that are well down.
+
+    The high starts again after a fall by half, and a dry spell counts as one value.
+    """
+    stays_dry = np.r_[False, (values[1:] == 0) & (values[:-1] == 0)]
+    levels = values[~stays_dry & ~np.isnan(values)][:_ENOUGH_VALUES].tolist()
+    climbs = holds = falls = 0
+    highest = levels[0] if levels else 0.0
+    for before, level in pairwise(levels):
+        restarts = level <= before / 2
+        climbs += level > highest
+        holds += level == before
+        falls += restarts or level < 0.8 * highest
+        highest = level if restarts else max(highest, level)
+    return climbs, holds, falls
 
 
 def check_gage_files(source: Source, interface: bytes) -> None:
@@ -59,6 +111,13 @@ def check_gage_files(source: Source, interface: bytes) -> None:
                 f"{where} was exported in mm, but SWMM reads NOAA's files as inches, which makes "
                 f"{total * MM_PER_INCH:,.0f} mm of {total:,.1f}; export it in inches, "
                 "or give it as rain_file with rain_units: mm"
+            )
+        climbs, holds, falls = _count_moves(wet["inches"])
+        # No key can overrule this refusal, so it takes more signs than in `check_no_total`.
+        if climbs >= _CLIMBS_OF_A_TOTAL * (falls + 1) and holds >= _LONG_HOLD:
+            raise RainError(
+                f"{where} looks like a running total; set the gage's format to CUMULATIVE, "
+                "or give it as rain_file and set rain_values"
             )
         starts = (wet["day"] * DAY).round() + (DAY_ZERO - _EPOCH).total_seconds()
         depths = wet["inches"][:, None] * MM_PER_INCH

@@ -13,9 +13,11 @@ _MISSING_WORDS = {"", "-", "--", "---", "?", "m", "missing", "na", "n/a", "#n/a"
 _MISSING_WORDS |= {"none", "n.a.", "<na>", "\\n", "\N{EN DASH}", "\N{EM DASH}", "///", "***"}
 _MISSING_CODES = [-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999]
 _MISSING_CODES += [999.9, 999.99, 9999, 9999.9, 99999]
-_DATE_BEFORE_CLOCK = re.compile(
-    r"(?i)\d{8}[ t_]?(?=\d\d)|.{6,30}?[ t](?=\d\d?[.h]\d\d|\d\d? ?[ap]m|(?<=\dt)\d)"
+_DATE_PART = re.compile(  # a stamp up to its time of day, or all of it
+    r"""(?isx) ( [^:]+?(?=.\d:\d\d?(?!\d)) | \d{8}[\ t_:]?(?=\d\d) | \S{8,10}[\ -](?=\d\d?$)
+    | .{6,30}?[\ t](?=\d\d?[.h]\d\d|\d\d?\ ?[ap]m|(?<=\dt)\d) | .* )"""
 )
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 TOO_MANY_CELLS = "more cells than the file has columns; remove or quote the extra separator"
 
 
@@ -38,7 +40,7 @@ def read_cells(text: bytes, row: int, sep: str, width: int, stamp: int | None) -
     options = {"na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
     types = {at: "S64" if at == stamp else "category" for at in range(width)}
     try:
-        rows = pd.read_csv(stream, sep=sep, names=[*types], dtype=types, chunksize=2**15, **options)
+        rows = pd.read_csv(stream, sep=sep, names=[*types], dtype=types, chunksize=2**18, **options)
         parts = [chunk if stamp is None else _cut_stamps(chunk, stamp) for chunk in rows]
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
@@ -57,26 +59,30 @@ def read_cells(text: bytes, row: int, sep: str, width: int, stamp: int | None) -
 
 def _cut_stamps(chunk: pd.DataFrame, column: int) -> pd.DataFrame:
     """Move the time of day to a column "clock": stamps never repeat, but their halves do."""
-    dates, clocks, date, cut, length = [], [], b"", 0, 0
-    for stamp in chunk[column].tolist():  # as bytes, which pandas reads much faster
-        if len(stamp) != length or stamp[:cut] != date:  # most rows keep the date above them
-            text = stamp.decode(errors="ignore")
-            date = text[: date_length(text)].encode()
-            cut, length = len(date), len(stamp)
-        dates.append(date)
-        clocks.append(stamp[cut:])
-    for name, cells in ((column, dates), ("clock", clocks)):
-        codes, spellings = pd.factorize(np.fromiter(cells, object))
-        chunk[name] = pd.Categorical([each.decode(errors="replace") for each in spellings])[codes]
+    stamps = chunk[column].to_numpy("S64")
+    stamps = stamps.astype(f"S{np.char.str_len(stamps).max() + 1}")  # less padding to copy
+    shapes = _categorize(np.frombuffer(stamps.tobytes().translate(_DIGITS_TO_ZERO), stamps.dtype))
+    cuts = convert(shapes, lambda shape: len(split_stamp(shape)[0].encode()), int)
+    dates, clocks = np.empty_like(stamps), np.empty_like(stamps)
+    for cut in pd.unique(cuts):
+        halves = stamps[cuts == cut].view(f"S{cut},S{stamps.itemsize - cut}")
+        dates[cuts == cut], clocks[cuts == cut] = halves["f0"], halves["f1"]
+    chunk[column], chunk["clock"] = _categorize(dates), _categorize(clocks)
     return chunk
 
 
-def date_length(stamp: str) -> int:
-    """Return where a timestamp's date ends and its time of day begins."""
-    if (hour := stamp.find(":") - 2) > 0:
-        return hour
-    found = _DATE_BEFORE_CLOCK.match(stamp)
-    return found.end() if found else len(stamp)
+def _categorize(cells: np.ndarray) -> pd.Categorical:
+    """Decode bytes, looking only at the cells that differ from the one above."""
+    differs = np.r_[True, cells[1:] != cells[:-1]]
+    codes, spellings = pd.factorize(cells[differs].astype(object))
+    texts = pd.Categorical([each.decode(errors="ignore") for each in spellings])
+    return texts[codes[differs.cumsum() - 1]]
+
+
+def split_stamp(stamp: str) -> tuple[str, str]:
+    """Return a timestamp's date and its time of day."""
+    _, date, clock = _DATE_PART.split(stamp, maxsplit=1)
+    return date, clock
 
 
 def convert(cells: pd.Series, function: Callable, dtype: type = float) -> np.ndarray:

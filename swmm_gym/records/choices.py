@@ -10,35 +10,33 @@ from swmm_gym.records.cells import convert, number, shown
 from swmm_gym.records.columns import Column, fold
 
 _RAIN = re.compile(r"(?i)rain|precip|prcp|intensit|niederschlag|regen|pluie|lluvia|chuva|neerslag")
-_NOT_RAIN = re.compile(r"(?i)(?<![a-z])(level|stage|flow|evap\w*|temp(erature)?|snow\w*)\b")
+_NOT_RAIN = re.compile(r"(?i)(?<![a-z])(level|stage|flow|evap\w*|eto|temp(erature)?|snow\w*)\b")
 _DERIVED = re.compile(r"(?i)(?<![a-z])(sum|total|rolling|mean|max|(ac)?cum\w*|\d+ ?h)(?![a-z])")
 _FLAG = re.compile(r"(?i)(?<![a-z])(flags?|quality|q[ac]|status|(note|comment|remark)s?)(?![a-z])")
-_SERIAL = r"(station|site|gau?ge|record|row)?[ _]?(name|n[or]\.?|number|#)?"
-_ID = re.compile(rf"(?i)(?<![a-z])(code|id|index)(?![a-z])|^{_SERIAL}$")
-_PLACE = "station|stn|site|gau?ge|sensor|logger|device|location|.*poste"
-_STATION = re.compile(rf"(?i)({_PLACE})s?.?(id|name|no|code|number)?|id|name")
+_SERIAL = r"(stations?|site|gau?ge|record|row)?[ _]?(name|n[or]\.?|number|nummer|#)?"
+_LABEL = re.compile(rf"(?i)(?<![a-z])(code|id|index|type|duration|prob\w*)(?![a-z])|^{_SERIAL}$")
+_PLACE = r"station|stn|site|(rain.?)?gau?ge|sensor|logger|device|location|.*poste|esta[cç]\w+"
+_STATION = re.compile(rf"(?i)({_PLACE})s?.?(id|name|n[or]\.?|code|num\w*)?|id|name")
 
 
-def choose_rain(cells: pd.DataFrame, columns: list[Column], gages: list[str]) -> list[Column]:
-    """Return the only column that can be rain, or several gauges that are headed alike."""
-    quantities = [x for x in columns if not (_FLAG.search(x.name) or _ID.search(x.name))]
+def choose_rain(cells: pd.DataFrame, columns: list[Column]) -> list[Column]:
+    """Return the only column that can be rain, several gauges that are headed alike, or none."""
+    quantities = [x for x in columns if not (_FLAG.search(x.name) or _LABEL.search(x.name))]
     called_rain = [each for each in quantities if _RAIN.search(each.name)]
     marked = [each for each in columns if each.unit or each in called_rain]
     rivals = [each for each in quantities if each not in marked]
     rivals = [x for x in rivals if np.isfinite(convert(cells[x.position], number)).any()]
     if called_rain:  # it wins, unless it may be a sum of another column
         rivals = [x for x in rivals if _may_sum(cells[called_rain[0].position], cells[x.position])]
-    found = marked + rivals or columns
+    found = marked + rivals
     advice = f"set rain_column from {shown(*(each.header for each in found))}"
     for each in found:
         if _NOT_RAIN.search(each.name) and each not in called_rain:
             raise RainError(f"{shown(each.header)} is not rain; {advice}")
     headed_alike = all(x.unit and x.unit == found[0].unit for x in found) and not called_rain
-    if len(found) == 1 or (headed_alike and not any(_DERIVED.search(x.name) for x in found)):
+    if len(found) <= 1 or (headed_alike and not any(_DERIVED.search(x.name) for x in found)):
         return found
-    unfed = [gage for gage in gages if fold(gage) not in [fold(each.name) for each in columns]]
-    problem = f"no column for gage {unfed[0]!r}" if unfed else "several columns may be rain"
-    raise RainError(f"{problem}; {advice}")
+    raise RainError(f"several columns may be rain; {advice}")
 
 
 def _may_sum(total: pd.Series, part: pd.Series) -> bool:
@@ -65,8 +63,9 @@ def choose_station(cells: pd.DataFrame, labels: list[Column], station: str | Non
 def _names_stations(header: str, cells: pd.Series) -> bool:
     """Tell whether a column holds several stations: by its header, or as names that take turns."""
     names = sorted({fold(name) for name in cells.unique()} - {""})
-    if not 1 < len(names) <= len(cells) / 2 or _FLAG.search(header):
+    if not 1 < len(names) <= len(cells) / 2:
         return False
-    take_turns = len(names) < 6 and (cells != cells.shift()).mean() > 0.8
-    is_name = re.search(r"[^\W\d]|^\d{3,}$", names[0])  # not a measurement
+    changes, comes_round = cells != cells.shift(), cells == cells.shift(len(names))
+    take_turns = changes.mean() > 0.8 and comes_round.iloc[len(names) :].mean() > 0.7
+    is_name = re.search(r"[^\W\d]|^\d{3,}$", names[0]) and not _FLAG.search(header)
     return bool(_STATION.fullmatch(header) or (take_turns and is_name))

@@ -26,26 +26,26 @@ class Column(NamedTuple):
     header: str
     name: str  # the header without its unit
     unit: str | None
-    place: str = ""  # how a message about the header starts
 
 
 def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def describe(position: int, header: str, rows_below: list[list[str]], place: str) -> Column:
+def describe(position: int, header: str, rows_below: list[list[str]]) -> Column:
     """Take a column's unit from the end of its header, or else from a row below that."""
     for text in [header, *(row[position] for row in rows_below if position < len(row))]:
         found = _UNIT.search(unicodedata.normalize("NFKC", text))
         if found and not _FRACTION.search(text[: found.start()]):
             name = found.string[: found.start()].rstrip(" _,:-") if text is header else header
             length = "mm" if found["mm"] else "cm" if found["cm"] else "in"
-            return Column(position, header, name, length + ("/h" if found["rate"] else ""), place)
-    return Column(position, header, header, None, place)
+            return Column(position, header, name, length + ("/h" if found["rate"] else ""))
+    return Column(position, header, header, None)
 
 
 def find_column(name: str, columns: list[Column], key: str) -> Column:
-    found = [each for each in columns if fold(each.header) == fold(name)]
+    found = [each for each in columns if each.header == name]  # "MM" beside "mm"
+    found = found or [each for each in columns if fold(each.header) == fold(name)]
     found = found or [each for each in columns if fold(each.name.lstrip("#")) == fold(name)]
     if len(found) != 1:
         headers = shown(*(each.header for each in found or columns))
@@ -70,10 +70,9 @@ def read_values(
 ) -> tuple[pd.DataFrame, RainUnit]:
     """Return the columns' values, and the one unit on which their headers and `units` agree."""
     unit, source = (units, "rain_units") if units else (columns[0].unit, shown(columns[0].header))
-    for _, header, _, own, place in columns:
-        column = place + shown(header)
+    for column, own in ((shown(each.header), each.unit) for each in columns):
         if not (own or units):
-            choices = "mm, cm, in, mm/h, in/h or a multiple such as 0.1 mm"
+            choices = "mm, cm, in, mm/h, in/h or a multiple such as 0.1 mm, or 60 mm/h for mm/min"
             raise RainError(f"{column} has no unit to be read; set rain_units to {choices}")
         if own and split_rain_unit(own) != split_rain_unit(str(unit)):
             raise RainError(f"{column} is in {own} but {source} says {unit}; correct one")

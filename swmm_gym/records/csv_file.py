@@ -8,14 +8,15 @@ import pandas as pd
 
 from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
-from swmm_gym.records.cells import TOO_MANY_CELLS, date_length, read_cells, refuse, shown
+from swmm_gym.records.cells import TOO_MANY_CELLS, read_cells, refuse, shown, split_stamp
 from swmm_gym.records.choices import choose_rain, choose_station
 from swmm_gym.records.columns import Column, describe, find_column, named_columns, read_values
 from swmm_gym.records.grid import Readings
 from swmm_gym.records.times import CLOCK, DATE, parse_clocks, parse_dates
 
 _END_NAME = re.compile(r"(?i)\b(end(s|ed?|ing|time|date)?|stop|until|bis|fin|to$)\b")
-_END_NOTE = re.compile(r"(?i)(interval|period|hour|minute)s? ending|end of (the|each) |preceding")
+_SPAN = r"(interval|period|hour|minute)s?"
+_END_NOTE = re.compile(rf"(?i){_SPAN} ending|end of (\w+ ){{0,2}}{_SPAN}|interval+ ?end|preceding")
 _MIDNIGHT = r"\s*(0?0:00(:00)?|12:00(:00)? AM)?\s*"
 _NUMBER = re.compile(r"-?\d[\d.,]*")
 _WORD = re.compile(r"\D(?!.?\d+:\d\d)")  # but not what is left of a damaged stamp
@@ -32,17 +33,19 @@ def read_csv(text: bytes, lines: list[str], keys: RainRecord, gages: list[str]) 
     for spare in range(len(columns), width):  # such as the halves of unquoted decimal commas
         refuse(cells[spare], (cells[spare] != "").to_numpy(), TOO_MANY_CELLS)
     is_split = max(map(_dateness, cells[time[0].position].head(20))) <= 1
+    headers = shown(*(each.header for each in columns))
     if is_split and len(time) < 3:
-        headers = shown(*(each.header for each in columns))
         raise RainError(f"set rain_time_column to the date's parts, year first, from {headers}")
     time += [] if names else _find_clock(cells, columns, date)
 
     others = [each for each in columns if each not in time]
-    if not others:
-        if keys.rain_values != "tips":
-            raise RainError("has no column of rain; if each time is a tip, set rain_values to tips")
-        cells[-1], others = "1", [Column(-1, "tips", "tips", None)]
-    gauges = named_columns(others, keys, gages) or choose_rain(cells, others, gages)
+    gauges = named_columns(others, keys, gages) or choose_rain(cells, others)
+    if not gauges and keys.rain_values == "tips" and (keys.rain_units or "1")[0].isdigit():
+        cells[-1], gauges = "1", [Column(-1, "tips", "tips", None)]
+    if not gauges and len(others) != 1:
+        advice = "if each row is a tip, set rain_values to tips and rain_units to one like 0.2 mm"
+        raise RainError(f"no column is rain; set rain_column from {headers}; {advice}")
+    gauges = gauges or others
     labels = [x for x in others if x.position not in [each.position for each in gauges]]
     cells = choose_station(cells, labels, keys.rain_station)
 
@@ -115,8 +118,9 @@ def _find_layout(lines: list[str], known: set[str]) -> tuple[str, list[Column], 
     first = min(at for at in readings + damaged if at > header)
     numbered = [f"column {at + 1}" for at in range(max(len(table[at]) for at in readings))]
     names = table[header] if headers else numbered
-    unit_rows, place = table[header + 1 : first], f"row {header + 1 or first + 1}: "
-    columns = [describe(at, name, unit_rows, place) for at, name in enumerate(names)]
+    if separator == " " and len(names) > len(numbered):
+        raise RainError("spaces part both the columns and their names; save it with commas")
+    columns = [describe(at, name, table[header + 1 : first]) for at, name in enumerate(names)]
     return separator, columns, columns[date], first + 1
 
 
@@ -135,14 +139,16 @@ def _find_dates(lines: list[str]) -> tuple[str, int]:
 
 def _dateness(cell: str) -> int:
     """Rank a timestamp above a date, and that above a year or what may be a station's number."""
-    date, clock = cell[: date_length(cell)], cell[date_length(cell) :]
+    date, clock = split_stamp(cell.removesuffix(".0"))
     if DATE.fullmatch(date) and CLOCK.fullmatch(clock or "0"):
-        return 6 if clock else 4 if cell.isdigit() else 5
-    return 1 if re.fullmatch(r"(18|19|20|21)\d\d(\.0)?", cell) else 0
+        return 6 if clock else 4 if date.isdigit() else 5
+    return 1 if re.fullmatch(r"(18|19|20|21)\d\d", date) else 0
 
 
 def _split(line: str, separator: str) -> list[str]:
     """Return a line's cells, without a comment's mark or the empty cells at its end."""
     line = line[:20_000].removeprefix("# ").rstrip(separator + " ")
+    if separator == " ":  # a unit stays with its name
+        line = re.sub(r"(?<=\w) (?=[(\[])", "\N{NO-BREAK SPACE}", line)
     reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
     return [cell.strip() for cell in next(reader, [])]

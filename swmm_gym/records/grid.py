@@ -8,9 +8,10 @@ import pandas as pd
 
 from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
+from swmm_gym.model.clock import DAY
+from swmm_gym.model.real_rain import check_no_total
 from swmm_gym.model.storm import RainUnit, Storm
-from swmm_gym.records.times import DAY
-from swmm_gym.records.totals import check_no_total, rises
+from swmm_gym.records.totals import rises
 
 Spans = tuple[int, np.ndarray, np.ndarray]  # the interval; each reading's start and length
 _ASK_FOR_MISSING = "set rain_missing to skip (leave out nearby events) or dry (no rain)"
@@ -68,7 +69,7 @@ def place_on_grid(readings: Readings, keys: RainRecord) -> Record:
     times, rain = times[order], rain.iloc[order]
     at_end = keys.rain_stamps == "end" if keys.rain_stamps else at_end
     if keys.rain_values in (None, "tips") and "/h" not in unit:
-        check_no_total(times, rain)
+        check_no_total(times, rain.to_numpy(), list(rain.columns))
     if keys.rain_values == "running_total":
         times, rain = rises(times, rain, unit)
         interval, starts, lengths = _spans_of_totals(times, rain.index, keys)

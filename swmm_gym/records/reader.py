@@ -1,6 +1,5 @@
 """Reading a rain record from a file or from pandas."""
 
-import re
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,15 +10,13 @@ from swmm_gym.config.rain import RainRecord
 from swmm_gym.errors import RainError
 from swmm_gym.files import decode, read_bytes
 from swmm_gym.model.real_rain import check_depths
-from swmm_gym.records.cells import read_cells, refuse
-from swmm_gym.records.columns import Column, describe, find_column, fold, named_columns, read_values
+from swmm_gym.records.columns import describe, named_columns, read_values
 from swmm_gym.records.csv_file import read_csv
-from swmm_gym.records.grid import Readings, Record, place_on_grid, time_order
-from swmm_gym.records.times import parse_clocks, parse_dates
+from swmm_gym.records.dat_file import DAT_ROW, read_dat
+from swmm_gym.records.grid import Readings, Record, place_on_grid
 
 RainSource: TypeAlias = str | Path | pd.DataFrame | pd.Series
 MAX_VALUES = 50_000_000  # 400 MB
-_DAT_ROW = re.compile(r"\s*[^\s;]+\s+\d{4}(\s+\d\d?){4}\s+[^\s;]+\s*(;.*)?")
 
 
 def read_rain(source: RainSource, **keys: Any) -> pd.DataFrame:
@@ -67,35 +64,8 @@ def _read_file(path: Any, keys: RainRecord, gages: list[str]) -> Readings:
     text = text.replace(b"\r\n", b"\n")
     text = text.replace(b"\r", b"\n").replace(b"\0", b"\x7f")  # pandas cuts a cell short at a NUL
     lines = text[:200_000].decode(errors="ignore").split("\n")[:500]
-    is_dat = not keys.rain_time_column and any(map(_DAT_ROW.fullmatch, lines))
-    return (_read_dat if is_dat else read_csv)(text, lines, keys, gages)
-
-
-def _read_dat(text: bytes, lines: list[str], keys: RainRecord, gages: list[str]) -> Readings:
-    """Read SWMM's own format, `station year month day hour minute value`, a column per station."""
-    # Lines above the first that is mostly numbers are titles.
-    numbers = [sum(map(str.isdigit, line.partition(";")[0].split())) for line in lines]
-    first_row = 1 + next(at for at, count in enumerate(numbers) if count >= 4)
-    cells = read_cells(re.sub(rb";.*", b"", text), first_row, r"\s+", 7, stamp=None)
-    refuse(cells[0], (cells[6] == "").to_numpy(), "too few fields; SWMM's rain format has seven")
-    names = {fold(name): name for name in cells[0].unique()}
-    stations = [Column(6, name, name, None) for name in names.values()]
-    if keys.rain_station:
-        stations = [find_column(keys.rain_station, stations, "rain_station")]
-
-    series, rows = [], []
-    for station in named_columns(stations, keys, gages) or stations:
-        own = cells[cells[0].map(fold) == fold(station.header)]
-        times = parse_dates([own[1], own[2], own[3]], None) + parse_clocks([own[4], own[5]])
-        time_order(times, own.index, may_repeat=False)
-        values, unit = read_values(own, [station], keys.rain_units)
-        series.append(values.set_axis(times))
-        rows.append(pd.DataFrame({"row": own.index, "value": values.iloc[:, 0].to_numpy()}, times))
-    # Where a value is missing, a message must point at that station's line.
-    row = pd.concat(rows).sort_values("value", na_position="first")["row"].groupby(level=0).first()
-    absent = np.nan if keys.rain_values == "running_total" else 0.0
-    rain = pd.concat([each.reindex(row.index, fill_value=absent) for each in series], axis=1)
-    return Readings(row.index.to_numpy(), rain.set_axis(row), unit, omits_dry=True)
+    is_dat = not keys.rain_time_column and any(map(DAT_ROW.fullmatch, lines))
+    return (read_dat if is_dat else read_csv)(text, lines, keys, gages)
 
 
 def _read_frame(source: Any, keys: RainRecord, gages: list[str]) -> Readings:
@@ -107,7 +77,7 @@ def _read_frame(source: Any, keys: RainRecord, gages: list[str]) -> Readings:
     index = frame.index
     if index.tz:  # as in a file, times keep the first row's offset from UTC
         index = index.tz_convert(None) + index[0].utcoffset()
-    columns = [describe(at, str(label), [], "") for at, label in enumerate(frame.columns)]
+    columns = [describe(at, str(label), []) for at, label in enumerate(frame.columns)]
     columns = named_columns(columns, keys, gages) or columns
     columns = [x if x.unit or keys.rain_units else x._replace(unit="mm") for x in columns]
     cells = pd.DataFrame(frame.to_numpy(), index=range(1, len(frame) + 1))

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
+from swmm_gym.model.clock import DAY
 from swmm_gym.records.cells import refuse
-
-DAY = 86400  # s
 
 _UNAMBIGUOUS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
 _DAY_FIRST = ("%d %m %Y", "%d %m %y", *_UNAMBIGUOUS)
@@ -17,14 +16,15 @@ _MONTH_FIRST = ("%m %d %Y", "%m %d %y", *_UNAMBIGUOUS)
 DATE = re.compile(
     r"""(?aix) \s*'? (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,\s]+)?
     (?: ([12]\d{3})([01]\d)([0-3]\d)
-      | (\d{1,4}|MONTH)[a-z]* [-/.\s年]+ (\d\d?|MONTH)[a-z]* (?:[-/.\s月]+|,\s) (\d{1,4}) )
-    (?:\sat)?[.日t,_\s]*""".replace("MONTH", "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+      | (\d{1,4}|MONTH)[a-z]* (?:[-/.\s年]+|(?=MONTH)) (\d\d?|MONTH)[a-z]*
+        (?:[-/.\s月]+|,\s|(?<=MONTH)) (\d{1,4}) )
+    (?:\sat)?[-.:日t,_\s]*""".replace("MONTH", "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 )
 CLOCK = re.compile(
     r"""(?ix) \s* (?P<hour>\d\d?) (?: [:.h]?(?P<minute>[0-5]\d|(?<=:)\d)
     (?:[:.]?(?P<second>(?:[0-5]\d|(?<=:)\d)(?:[.,]\d+)?))? )? \s* (?:(?P<half>[ap])\.?\s?m?\.?)? \s*
     (?P<zone>(?:z|utc|gmt)?\s?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?) \s*
-    (?:\b(?:utc|[a-z]{1,3}t))?"""  # a zone's name, such as EST, changes nothing
+    (?:\b(?:utc|uhr|[a-z]{1,3}t))?"""  # a zone's name, such as EST, changes nothing
 )
 
 
@@ -53,8 +53,10 @@ def parse_clocks(fields: list[pd.Series]) -> np.ndarray:
     cells, codes, spellings = _join(fields, ":")
     # Beside 1405, a 5 is five past midnight, and not five o'clock.
     digits = max(len(each) if each.isdecimal() else 1 for each in spellings)
-    seconds, offsets = np.array([_clock(each.zfill(digits)) for each in spellings]).T
+    seconds, offsets = np.array([_clock(each.zfill(digits)) for each in spellings], float).T
     refuse(cells, np.isnan(seconds)[codes], "{} is not a time of day; write it like 14:05")
+    if len(np.unique(offsets)) > 4:  # no zones, but spans such as 14:00-15:00
+        offsets[:] = np.nan
     zoned = ~np.isnan(offsets)[codes]
     refuse(cells, zoned != zoned[0], "{} breaks the pattern; give a time zone in all rows or none")
     return (seconds - np.nan_to_num(offsets - offsets[codes[0]])).astype(np.int64)[codes]

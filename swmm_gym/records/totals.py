@@ -1,17 +1,12 @@
-"""Recognising a running total, and turning it into the rain between its readings."""
-
-import re
+"""Turning a running total into the rain between its readings."""
 
 import numpy as np
 import pandas as pd
 
-from swmm_gym.errors import RainError
+from swmm_gym.model.clock import DAY
 from swmm_gym.model.units import MM_PER_INCH
-from swmm_gym.records.times import DAY
 
 _NEAR_ZERO_MM = 25.0  # the most that is believed to fall between a reset and the next reading
-# Words in a column's name, and the seconds over which they say that its values are summed.
-_SPANS = {r"(?<!ac)cumulat|so far": np.inf, r"daily|today|24 ?h": DAY, r"[lp]ast hour": 3600}
 
 
 def rises(times: np.ndarray, totals: pd.DataFrame, unit: str) -> tuple[np.ndarray, pd.DataFrame]:
@@ -29,23 +24,7 @@ def rises(times: np.ndarray, totals: pd.DataFrame, unit: str) -> tuple[np.ndarra
     # Measured from the highest level so far, a dip's recovery is not rain.
     highest = level.apply(lambda each: each.groupby(restarts[each.name].cumsum()).cummax())
     rain = highest.diff().fillna(0.0).mask(restarts).mask(resets, level)
-    comes_back = (before == 0) & (rain > _NEAR_ZERO_MM * mm) & (level >= level.cummax().shift())
+    # A total that drops to zero and is back at once was not read, and its return is not rain.
+    leaps = (rain > _NEAR_ZERO_MM * mm) & (level >= level.cummax().shift())
+    comes_back = (before == 0) & (rain > 2 * mm) & (leaps | (level == level.shift(2)))
     return times, rain.mask(comes_back | totals.isna())
-
-
-def check_no_total(times: np.ndarray, rain: pd.DataFrame) -> None:
-    """Ask about values that climb and hold, where the rain of each interval would fall again."""
-    step = np.diff(times[:100]).min(initial=DAY)
-    for name, values in rain.items():
-        level = values[(values > 0) | (values.diff() != 0)].dropna()
-        restarts = level <= level.shift() / 2
-        highest = level.groupby(restarts.cumsum()).cummax()
-        climbs, holds = (highest.diff() > 0).sum(), (level.diff() == 0).sum()
-        falls = (restarts | (level < 0.8 * highest)).sum()
-        keeps_level = climbs >= 3 * max(falls, 1) and holds >= max(climbs / 3, 3)
-        says_so = any(re.search(x, name.lower()) and step < span / 2 for x, span in _SPANS.items())
-        if says_so or keeps_level or climbs >= 8 * (falls + 1):
-            raise RainError(
-                f"{name!r} looks like a running total; set rain_values to running_total, or to "
-                "interval if each value is its interval's own rain; or choose another rain_column"
-            )
