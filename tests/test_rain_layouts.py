@@ -312,6 +312,10 @@ def test_a_count_of_tips_is_not_taken_for_their_depth(read):
         read(minutes(range(1, 20), "time,event"), rain_values="tips", rain_units="0.2 mm")
 
 
+def test_a_total_that_regains_its_old_level_after_a_dry_spell_has_rained(read):
+    assert read(minutes([0, 3, 3, 0, 0, 0, 3, 3]), **TOTAL)["rain"].sum() == 6
+
+
 def test_a_total_that_rises_only_twice_is_asked_about(read):
     with pytest.raises(RainError, match="rain_values"):
         read(minutes([0, 3, *[6.4] * 50]))

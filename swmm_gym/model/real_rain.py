@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swmm_gym.errors import RainError
 from swmm_gym.model.clock import DAY
@@ -26,8 +27,8 @@ _SUMMED_OVER = {r"(?<!ac)cumulat|so far": np.inf, r"daily|today|24 ?h": DAY, r"[
 
 
 def check_depths(
-    starts: np.ndarray,
-    depths: np.ndarray,
+    starts: ArrayLike,
+    depths: ArrayLike,
     interval: int,
     min_dry_h: float,
     advice: str = "check rain_column, rain_units and rain_values",
@@ -37,19 +38,20 @@ def check_depths(
     `starts` are those of the wet intervals, in seconds since 1970. `depths` are in mm, with a
     column for each gauge.
     """
+    starts, depths = np.asarray(starts), np.nan_to_num(np.asarray(depths))
     if not len(starts):
         return
     firsts = np.flatnonzero(np.r_[True, np.diff(starts) - interval >= min_dry_h * 3600])
     lasts = np.r_[firsts[1:], len(starts)] - 1
     hours = (starts[lasts] + interval - starts[firsts]) / 3600
-    totals = np.add.reduceat(np.nan_to_num(depths), firsts).max(axis=1)
+    totals = np.add.reduceat(depths, firsts).max(axis=1)
     for at in np.flatnonzero(totals > 500 * np.maximum(hours, 4) ** 0.5):
         start = _EPOCH + timedelta(seconds=int(starts[firsts[at]]))
         raise RainError(
             f"the event of {start} has {totals[at]:,.0f} mm in {hours[at]:.3g} h, "
             f"which is not rain; {advice}"
         )
-    peaks = np.nan_to_num(depths).max(axis=1)
+    peaks = depths.max(axis=1)
     for at in np.flatnonzero(peaks > 500 * max(interval / 3600, 1) ** 0.5):
         start = _EPOCH + timedelta(seconds=int(starts[at]))
         raise RainError(

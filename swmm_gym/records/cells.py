@@ -61,6 +61,7 @@ def _cut_stamps(chunk: pd.DataFrame, column: int) -> pd.DataFrame:
     """Move the time of day to a column "clock": stamps never repeat, but their halves do."""
     stamps = chunk[column].to_numpy("S64")
     stamps = stamps.astype(f"S{np.char.str_len(stamps).max() + 1}")  # less padding to copy
+    # Stamps that differ only in their digits are cut at the same place.
     shapes = _categorize(np.frombuffer(stamps.tobytes().translate(_DIGITS_TO_ZERO), stamps.dtype))
     cuts = convert(shapes, lambda shape: len(split_stamp(shape)[0].encode()), int)
     dates, clocks = np.empty_like(stamps), np.empty_like(stamps)
@@ -79,10 +80,9 @@ def _categorize(cells: np.ndarray) -> pd.Categorical:
     return texts[codes[differs.cumsum() - 1]]
 
 
-def split_stamp(stamp: str) -> tuple[str, str]:
+def split_stamp(stamp: str) -> list[str]:
     """Return a timestamp's date and its time of day."""
-    _, date, clock = _DATE_PART.split(stamp, maxsplit=1)
-    return date, clock
+    return _DATE_PART.split(stamp, maxsplit=1)[1:]
 
 
 def convert(cells: pd.Series, function: Callable, dtype: type = float) -> np.ndarray:

@@ -42,7 +42,7 @@ def read_csv(text: bytes, lines: list[str], keys: RainRecord, gages: list[str]) 
     gauges = named_columns(others, keys, gages) or choose_rain(cells, others)
     if not gauges and keys.rain_values == "tips" and (keys.rain_units or "1")[0].isdigit():
         cells[-1], gauges = "1", [Column(-1, "tips", "tips", None)]
-    if not gauges and len(others) != 1:
+    elif not gauges and len(others) != 1:
         advice = "if each row is a tip, set rain_values to tips and rain_units to one like 0.2 mm"
         raise RainError(f"no column is rain; set rain_column from {headers}; {advice}")
     gauges = gauges or others

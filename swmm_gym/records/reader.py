@@ -51,8 +51,7 @@ def read_record(source: RainSource, keys: RainRecord, gages: list[str]) -> Recor
     is_frame = isinstance(source, pd.DataFrame | pd.Series)
     try:
         record = place_on_grid((_read_frame if is_frame else _read_file)(source, keys, gages), keys)
-        starts, depths = record.rain.index.to_numpy(), record.depths.to_numpy()
-        check_depths(starts, depths, record.interval, keys.events.min_dry_h)
+        check_depths(record.rain.index, record.depths, record.interval, keys.events.min_dry_h)
     except RainError as error:
         prefix = "the rain table: " if is_frame else f"{source}: "
         raise RainError(prefix + str(error).removeprefix(prefix)) from None

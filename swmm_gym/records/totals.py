@@ -14,9 +14,11 @@ def rises(times: np.ndarray, totals: pd.DataFrame, unit: str) -> tuple[np.ndarra
     if (has_total := totals.notna().any(axis=1).to_numpy()).any():  # service rows have none
         times, totals = times[has_total], totals[has_total]
     mm = 1 / MM_PER_INCH if unit == "in" else 1.0
-    level = totals.ffill().bfill()
+    changes = (totals != totals.shift()).any(axis=1).to_numpy()
+    moving = changes | np.roll(changes, -1)  # the rest is dry, and would only fill memory
+    level = totals[moving].ffill().bfill()
     before = level.shift().fillna(level)
-    new_day = (times // DAY > np.roll(times - 1, 1) // DAY)[:, None]
+    new_day = (times[moving] // DAY > np.roll(times[moving] - 1, 1) // DAY)[:, None]
     starts_over = (level <= before / 2) | (new_day & (level < 0.85 * before))
     falls_far = before - level > np.maximum(mm, 0.02 * before)
     restarts = starts_over | falls_far
@@ -27,4 +29,4 @@ def rises(times: np.ndarray, totals: pd.DataFrame, unit: str) -> tuple[np.ndarra
     # A total that drops to zero and is back at once was not read, and its return is not rain.
     leaps = (rain > _NEAR_ZERO_MM * mm) & (level >= level.cummax().shift())
     comes_back = (before == 0) & (rain > 2 * mm) & (leaps | (level == level.shift(2)))
-    return times, rain.mask(comes_back | totals.isna())
+    return times, rain.mask(comes_back).reindex(totals.index, fill_value=0.0).mask(totals.isna())
