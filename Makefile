@@ -21,6 +21,7 @@ docs: .venv/.docs
 bench: .venv/.dev
 	$(BIN)/pip install -q --no-deps swmmenv
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.twin
 
 results: .venv/.dev
 	.ci/loopback $(BIN)/python -m benchmarks.results

@@ -59,6 +59,7 @@ nav:
       - field-conditions.md
       - pettingzoo.md
       - vector.md
+      - twin.md
       - engine.md
   - Train:
       - training.md

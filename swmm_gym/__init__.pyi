@@ -12,6 +12,7 @@ from .errors import ConfigError as ConfigError
 from .errors import ModelError as ModelError
 from .errors import RainError as RainError
 from .errors import SolverError as SolverError
+from .errors import TwinError as TwinError
 from .policy.actor import Actor as Actor
 from .policy.folder import load_policy as load_policy
 from .records.reader import read_rain as read_rain
@@ -23,6 +24,8 @@ from .stack import validate_config as validate_config
 from .studies.evaluation import evaluate as evaluate
 from .studies.export import export_episode as export_episode
 from .studies.results import Results as Results
+from .studies.twin_check import TwinCheck as TwinCheck
+from .studies.twin_check import check_twin as check_twin
 from .training.learner import Learner as Learner
 from .training.loop import train as train
 from .training.registry import register_learner as register_learner

@@ -24,6 +24,16 @@ class ModelError(ValueError):
     """
 
 
+class TwinError(ModelError):
+    """The twin cannot simulate a part of the model, which the message names. SWMM can.
+
+    Examples:
+        >>> swmm_gym.SWMMEnv("ponds", simulator="twin", solver_options={"FLOW_ROUTING": "STEADY"})
+        Traceback (most recent call last):
+        swmm_gym.errors.TwinError: ...the twin cannot simulate steady-flow routing...
+    """
+
+
 class RainError(ValueError):
     """A rain record is malformed or ambiguous.
 

@@ -10,6 +10,12 @@ from tests.networks import write
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keep the twin's inflows out of the user's own cache."""
+    os.environ["SWMM_GYM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def model(tmp_path):
     """The path of the `tanks` model."""

@@ -4,11 +4,13 @@ import configparser
 import inspect
 from pathlib import Path
 
+import numba
+import numpy as np
 import pyswmm
 import pytest
 
 
-@pytest.mark.parametrize("package", ["pyswmm", "swmm-toolkit", "ray"])
+@pytest.mark.parametrize("package", ["pyswmm", "swmm-toolkit", "ray", "numba"])
 def test_their_versions_have_an_upper_bound(package):
     setup = configparser.ConfigParser()
     setup.read(Path(__file__).parent.parent / "setup.cfg")
@@ -40,3 +42,10 @@ def test_ray_has_enable_ray_cluster_node_ip_address_and_setup_logdir():
     assert isinstance(ray_constants.ENABLE_RAY_CLUSTER, bool)
     assert '"_node_ip_address"' in inspect.getsource(ray.init)
     assert "self._logdir" in inspect.getsource(PPO._setup_logdir)
+
+
+def test_numba_compiles_without_reference_counts_when_nrt_is_off():
+    counted, uncounted = (numba.njit(_nrt=on)(lambda array: array[1:][0]) for on in (True, False))
+    assert counted(np.ones(2)) == uncounted(np.ones(2)) == 1
+    with pytest.raises(Exception, match="NRT"):
+        numba.njit(_nrt=False)(lambda: np.ones(2))()

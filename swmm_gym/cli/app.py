@@ -137,6 +137,30 @@ def export(
 
 
 @app.command()
+def twin(
+    config: Config,
+    storms: Annotated[int, typer.Option(min=1, help="Each is played twice on both.")] = 2,
+    steps: Annotated[int | None, typer.Option(min=1, help="End each play after so many.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+) -> None:
+    """Hold the fast simulator against SWMM, on the same storms and settings."""
+    from swmm_gym.cli.terminal import print_table
+    from swmm_gym.files import write_atomically
+    from swmm_gym.studies import twin_report
+    from swmm_gym.studies.twin_check import check_twin
+
+    _check_output(report, (".html", ".htm"))
+    scenario = _load(config)
+    check = check_twin(scenario.replace(max_steps=steps) if steps else scenario, storms)
+    for table in twin_report.tables(check):
+        print_table(*table)
+    print(*twin_report.summary(check), sep="\n")
+    if report:
+        write_atomically(report, twin_report.render_twin_report(check).encode())
+        print(f"Wrote {report}")
+
+
+@app.command()
 def rain(
     source: Annotated[str, typer.Argument(help="A rain record, or a config with a rain_file.")],
     plot: Annotated[Path | None, typer.Option(help="Draw it to this .png file.")] = None,

@@ -82,7 +82,7 @@ def export_storm(config: str, policy: str, storm: int, tune: int | None, out: Pa
     from swmm_gym.studies.episodes import play_on
     from swmm_gym.studies.export import export_episode
 
-    scenario = Scenario.load(config, split="test")
+    scenario = Scenario.load(config, split="test", simulator="swmm")
     controller = find_controller(policy, scenario)
     controller.tune(Tuner(scenario, tune))
     with make_stack(controller.scenario, history=True) as env:

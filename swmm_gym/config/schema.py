@@ -110,6 +110,7 @@ class Config(RainRecord):
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     hotstart_file: Path | None = None
     solver_options: dict[str, str | bool] = {}
+    simulator: Annotated[Literal["swmm", "twin"], AnyCase] = "swmm"
     # Agents and what they see
     agents: dict[str, AgentSettings] | None = None
     watch_only: bool = False
@@ -141,6 +142,7 @@ class Config(RainRecord):
     split: Annotated[Split, AnyCase] = "train"
     storms: Storms | None = None
     rain_file: RainFile | None = None
+    storm_pool: Annotated[int, Field(ge=1)] | None = None
     # Wrappers
     stuck_actuators: Stuck | None = None
     rate_limit: Positive | dict[str, Positive] | None = None

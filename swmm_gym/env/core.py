@@ -22,7 +22,6 @@ from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.pictures.text import describe
 from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, RAIN, TIME, UNACCOUNTED, Readings
-from swmm_gym.storms.episodes import UNLIMITED
 
 Mode = Literal["train", "deploy"]
 RENDER_MODES = ["human", "rgb_array", "ansi"]
@@ -302,11 +301,7 @@ class SWMMEnv(FlatEnv, gym.Env):
     def _start_simulation(self, storm: int | None) -> None:
         episodes = self.scenario.episodes
         self._entropy = int(self.np_random.integers(2**63))
-        count = episodes.count(self.split)
-        number = self._entropy % count if storm is None else storm
-        # A record has few storms, so in training each meets ever new starts and levels.
-        varied = storm is None and self.split == "train" and count < UNLIMITED
-        variant = self._entropy if varied else 0
+        number, variant = episodes.draw(self.split, self._entropy) if storm is None else (storm, 0)
         self.engine.reset(episodes.get(self.split, number, self.step_seconds, variant))
         for _ in range(self.scenario.config.warmup_steps):
             self.engine.step()

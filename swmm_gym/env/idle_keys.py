@@ -78,6 +78,9 @@ def _in_episodes(config: Config, model: Model) -> Iterator[IdleKey]:
         shortest = (storms.lead_h[0] + storms.duration_h[0] + storms.drain_h) * 3600
         if shortest >= model.own_episode.seconds:
             yield IdleKey(("random_start",), "every storm fills the period of the model's series")
+    varies = config.storms or config.rain_file or config.random_start or config.initial_filling
+    if config.storm_pool and not varies:
+        yield IdleKey(("storm_pool",), "every episode is the same")
     for option in config.solver_options:
         if option.upper() in ("END_DATE", "END_TIME") and config.storms and not config.random_start:
             yield IdleKey(("solver_options", option), "each storm ends after storms.drain_h")

@@ -108,6 +108,7 @@ class Network:
     pollutants: Catalog[Pollutant]
     routing_step: float  # s; the longest, if it varies
     step_varies: bool
+    is_dynamic: bool  # whether it is routed by the dynamic wave
     least_area: float  # m² of water surface that the solver gives to any node
     withdraws: bool  # whether an inflow can be negative
 

@@ -14,6 +14,10 @@ __all__ = ["load_model", "make_simulator", "swmm_only"]
 
 def make_simulator(config: Config, model: Model, owned: Sequence[Link]) -> Simulator:
     """Return the simulator that a config asks for."""
+    if config.simulator == "twin":
+        from swmm_gym.simulator.twin.simulator import TwinSimulator  # loads numba
+
+        return TwinSimulator(model, owned)
     return SwmmSimulator(model, owned)
 
 

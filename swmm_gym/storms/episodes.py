@@ -15,6 +15,7 @@ from swmm_gym.storms import generator
 from swmm_gym.storms.starts import alternate, split_starts
 
 UNLIMITED = 2**31
+TWIN_POOL = 64  # episodes; each costs the twin a run of SWMM's hydrology
 _SPLITS = ("train", "test")
 Events = dict[str, list[Storm]]  # by split
 
@@ -62,6 +63,17 @@ class Episodes:
             return generator.longest(self.config.storms) + self._drain
         source = self.model.source
         return round((source.end - (self.config.fixed_start or source.start)).total_seconds())
+
+    def draw(self, split: Split, entropy: int) -> tuple[int, int]:
+        """Return the number and the variant of an episode, from a large random number."""
+        count, pool = self.count(split), self.config.storm_pool
+        if self.config.simulator == "twin":
+            pool = pool or max(TWIN_POOL, count if count < UNLIMITED else 0)
+        if pool:
+            entropy %= pool
+        # A record has few storms, so in training each meets ever new starts and levels.
+        is_varied = split == "train" and count < UNLIMITED
+        return entropy % count, entropy if is_varied else 0
 
     def get(self, split: Split, number: int, step_seconds: int, variant: int = 0) -> Episode:
         """Return an episode; another `variant` has the same storm, but another start and levels."""

@@ -91,6 +91,8 @@ class Comparison:
         """What a reader must know before trusting the comparison."""
         config = self.scenario.config
         notes = [note for name, each in self.controllers.items() for note in each.caveats(name)]
+        if config.simulator == "twin":
+            notes.append("These figures come from the twin, and SWMM has not confirmed them.")
         if not self.scenario.episodes.test_is_unseen:
             notes.append(
                 "The model's own rain is the only storm, so whatever was tuned or trained has seen "

@@ -49,7 +49,8 @@ def evaluate(
             depends on the model's size, and is at most 2,000.
         workers: How many processes; by default one for each core. 1 plays in this process.
         progress: Whether to show progress bars.
-        **overrides: Config keys that replace those of `config`.
+        **overrides: Config keys that replace those of `config`. SWMM is the simulator, whatever
+            `config` says, unless these name another.
 
     Examples:
         >>> results = swmm_gym.evaluate("ponds", ["open", "0.4"], 3, workers=1, progress=False)
@@ -58,7 +59,7 @@ def evaluate(
     """
     if not 1 <= episodes <= MAX_EPISODES:
         raise ConfigError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
-    scenario = Scenario.load(config, **{"split": "test"} | overrides)
+    scenario = Scenario.load(config, **{"split": "test", "simulator": "swmm"} | overrides)
     if scenario.config.watch_only and find_agents(scenario.config, scenario.model.network):
         scenario = scenario.replace(watch_only=False)  # that is what `model` is for
     make_stack(scenario).close()  # a wrong config should fail before any tuning

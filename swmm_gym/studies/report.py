@@ -1,15 +1,11 @@
 """The report: one HTML file that needs no other."""
 
-import base64
-
-import jinja2
-from matplotlib.figure import Figure
-
 from swmm_gym.controllers.registry import REFERENCE
-from swmm_gym.pictures.style import house_style, png
+from swmm_gym.pictures.style import house_style
 from swmm_gym.studies import charts
 from swmm_gym.studies.comparison import Comparison
-from swmm_gym.studies.table import comparison_table, conclusion, number
+from swmm_gym.studies.page import embedded, render_page
+from swmm_gym.studies.table import comparison_table, conclusion
 
 _MOST_NODES = 8
 
@@ -18,17 +14,16 @@ def render_report(results: Comparison) -> str:
     worst = int(results.values(REFERENCE, "return").argmin())
     with house_style():
         figures = {
-            "comparison": _embedded(charts.comparison(results)),
-            "hydrographs": _embedded(charts.hydrographs(results, worst)),
-            "maps": _embedded(charts.flood_maps(results)),
+            "comparison": embedded(charts.comparison(results)),
+            "hydrographs": embedded(charts.hydrographs(results, worst)),
+            "maps": embedded(charts.flood_maps(results)),
         }
     flooding = charts.mean_flooding(results)
     nodes = {node for volumes in flooding.values() for node in volumes}
     by_volume = sorted(nodes, key=lambda n: (-max(v.get(n, 0) for v in flooding.values()), n))
     by_return = sorted(results.asked, key=lambda policy: -results.values(policy, "return").mean())
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    templates.filters["number"] = number
-    return templates.get_template("report.html.jinja").render(
+    return render_page(
+        "report.html.jinja",
         results=results,
         facts=results.stored(),
         table=comparison_table(results),
@@ -39,7 +34,3 @@ def render_report(results: Comparison) -> str:
         flooded_nodes=by_volume[:_MOST_NODES],
         most_agents=charts.MOST_AGENTS,
     )
-
-
-def _embedded(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(png(figure, dpi=170)).decode()

@@ -46,7 +46,8 @@ def check_same_run(
 
 def fingerprint(scenario: Scenario, plain_config: dict[str, Any]) -> str:
     """Identify a problem by what its files hold, not by where they are."""
-    config = {key: value for key, value in plain_config.items() if key not in PATH_KEYS}
+    left_out = (*PATH_KEYS, "simulator")  # either solves the same problem
+    config = {key: value for key, value in plain_config.items() if key not in left_out}
     if callable(reward := config["reward_fn"]):
         config["reward_fn"] = getattr(reward, "__qualname__", type(reward).__qualname__)
     parts = [json.dumps(config, sort_keys=True, default=str).encode()]

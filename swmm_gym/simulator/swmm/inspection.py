@@ -45,6 +45,7 @@ def inspect_network(simulation: Simulation, source: Source) -> Network:
         Catalog("pollutant", pollutants, advice),
         routing_step=simulation.api.swmm_getValue(_ROUTING_STEP, 0),
         step_varies=dynamic and float(inp.option("VARIABLE_STEP", "0.75")) > 0,
+        is_dynamic=dynamic,
         least_area=(least_area or _DEFAULT_LEAST_AREA) if dynamic else 0.0,
         withdraws=any(_can_be_negative(row, source) for row in inp.rows("INFLOWS")),
     )
@@ -65,17 +66,11 @@ def _nodes(simulation: Simulation, source: Source) -> Iterator[Node]:
                 invert=value(_INVERT, index) * units.length,
                 full_depth=value(_NODE_DEPTH, index) * units.length,
                 full_volume=value(_VOLUME, index) * units.volume if kind == "storage" else 0.0,
-                ponds=ponding and _ponded_area(simulation, index) > 0,
+                ponds=ponding and simulation.node_parameter(_PONDED_AREA, index) > 0,
                 position=positions[fold(name)][0] if positions[fold(name)] else None,
                 wet_well_volume=wet_wells[fold(name)] * units.volume if kind != "storage" else 0.0,
                 under_inlet=fold(name) in under_inlets,
             )
-
-
-def _ponded_area(simulation: Simulation, node: int) -> float:
-    area = ctypes.c_double()
-    simulation.api.swmm_getNodeParam(node, _PONDED_AREA, ctypes.byref(area))
-    return area.value
 
 
 def _wet_wells(inp: Inp) -> dict[bytes, float]:

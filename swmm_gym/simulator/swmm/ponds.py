@@ -1,15 +1,11 @@
-"""Flooding at nodes where water ponds.
-
-SWMM counts every rise of a pond, so one that ripples floods the same water again and again. Here
-only what rises above a pond's high-water mark counts. Once the pond is half empty the mark follows
-it down, but no faster than water enters or leaves the network, or the same water could come back.
-"""
+"""Flooding at nodes where water ponds. SWMM's own counter takes every rise for new water."""
 
 import ctypes
 from dataclasses import dataclass
 
 from swmm_gym.model.network import Network, Node
 from swmm_gym.model.units import Units
+from swmm_gym.simulator.ponding import lowered_mark
 from swmm_gym.simulator.swmm.readers import NODE_VOLUME, Statistics
 from swmm_gym.simulator.swmm.simulation import Simulation
 
@@ -55,9 +51,8 @@ class Ponds:
         for index, pond in self._ponds.items():
             fill(index, pointer)
             if pond.mark or statistics[_RISES] != pond.rises:
-                if pond.held < pond.peak / 2:
-                    not_renewed = pond.peak - (exchanged - pond.exchanged_at_peak)
-                    pond.mark = min(pond.mark, max(not_renewed, pond.held))
+                renewed = exchanged - pond.exchanged_at_peak
+                pond.mark = lowered_mark(pond.mark, pond.peak, pond.held, renewed)
                 self._follow(pond, statistics[_RISES], statistics[_RECORD], exchanged)
 
     def _follow(self, pond: _Pond, rises: float, record: float, exchanged: float) -> None:

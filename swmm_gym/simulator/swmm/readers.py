@@ -103,9 +103,7 @@ def water_in_end(
     """Return a function from a node's depth to the m³, at least, that a conduit holds for it."""
     # The solver turns a conduit round if it runs uphill.
     end = 0 if simulation.api.swmm_getValue(_FIRST_NODE, conduit.index) == node.index else 1
-    offset = (
-        _result(simulation.api.swmm_getLinkParam, conduit.index, _OFFSETS[end])() * units.length
-    )
+    offset = simulation.link_parameter(_OFFSETS[end], conduit.index) * units.length
     surface = _result(simulation.api.swmm_getLinkResult, conduit.index, _SURFACES[end])
     return lambda depth: surface() * units.length**2 * max(depth - offset, 0) / 2
 

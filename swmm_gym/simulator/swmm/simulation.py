@@ -47,6 +47,19 @@ class Simulation:
             raise SolverError(_error_message(self.api))
         return not self._days.value
 
+    def value(self, code: int, index: int) -> float:
+        """Return a property by its code for `swmm_getValue`, in the model's units."""
+        return self.api.swmm_getValue(code, index)
+
+    def node_parameter(self, code: int, index: int) -> float:
+        return _fetch(self.api.swmm_getNodeParam, code, index)
+
+    def link_parameter(self, code: int, index: int) -> float:
+        return _fetch(self.api.swmm_getLinkParam, code, index)
+
+    def link_result(self, code: int, index: int) -> float:
+        return _fetch(self.api.swmm_getLinkResult, code, index)
+
     def hotstart(self) -> bytes:
         scratch = new_scratch()
         try:
@@ -106,6 +119,12 @@ class Simulation:
             self._stride = parsing()(solver.api.swmm_stride)
         if "RAINFALL" in saved:
             self.rainfall_interface = Path(saved["RAINFALL"]).read_bytes()
+
+
+def _fetch(getter: Callable[..., int], code: int, index: int) -> float:
+    value = ctypes.c_double()
+    getter(index, code, ctypes.byref(value))
+    return value.value
 
 
 def _check_room(descriptors: int) -> None:

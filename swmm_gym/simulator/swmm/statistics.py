@@ -14,6 +14,7 @@ _RUNOFF = (
     *("rainfall", "evaporation", "infiltration", "runoff", "drains", "runon", "init_storage"),
     *("final_storage", "init_snow_cover", "final_snow_cover", "snow_removed"),
 )
+RUNOFF_TOTALS = (*_RUNOFF, "runoff_error")
 
 
 def storage_factor(units: Units) -> float:

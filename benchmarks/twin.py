@@ -1,0 +1,106 @@
+"""Measure the twin, and write the tables of docs/twin.md.
+
+`python -m benchmarks.twin [CONFIG ...]` takes the models for the table of agreement, and the first
+of them for the vector env. Without any, it leaves that table as it is.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import swmm_gym
+from benchmarks import page
+from benchmarks.city import City
+
+STEPS = 96
+DISTRICTS = (32, 128, 584)  # the last has 10,000 nodes
+VECTOR_ENVS = 16
+
+
+def agreement(config: str) -> list[str]:
+    check = swmm_gym.check_twin(config, storms=1, max_steps=STEPS, progress=False)
+    own, random = check.plays
+    milliseconds = random.swmm.cpu_seconds * 1000 / len(random.swmm.hours)
+    return [
+        Path(config).stem[:24] + ("" if check.agrees else " **(differs)**"),
+        f"{len(check.scenario.model.network.nodes):,}",
+        f"{own.volume_error:.1%}, {random.volume_error:.1%}",
+        ", ".join(f"{check.level_error_of(play) * 100:.0f}" for play in check.plays),
+        f"{milliseconds:.1f}",
+        ", ".join(f"{play.swmm.cpu_seconds / play.twin.cpu_seconds:,.0f}" for play in check.plays),
+    ]
+
+
+def steps_per_second(config: str | Path, envs: int = 0) -> float:
+    """Time one env, or a vector of them, on storms that are in the cache."""
+    keys = {"config": config, "simulator": "twin", "flatten": True, "storm_pool": 4}
+    keys |= {} if swmm_gym.load_config(config).get("storms") else {"storm_pool": None}
+    env = (
+        gym.make_vec("SWMM/Custom-v0", envs, **keys) if envs else gym.make("SWMM/Custom-v0", **keys)
+    )
+    best, rng = 0.0, np.random.default_rng(0)
+    for _ in range(4):
+        began = time.perf_counter()
+        for seed in range(1 if envs else VECTOR_ENVS):
+            env.reset(seed=seed)
+            for step in range(72):
+                if step % 6 == 0:
+                    action = rng.uniform(0.3, 1, env.action_space.shape).astype(np.float32)
+                env.step(action)
+        best = max(best, 72 * VECTOR_ENVS / (time.perf_counter() - began))
+    env.close()
+    return best
+
+
+def scaling(districts: int) -> list[str]:
+    """Run it in a new process, whose peak memory then tells what the twin takes."""
+    gym.make("SWMM/Ponds-v0", simulator="twin").reset()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "city.inp")
+        path.write_text(str(City(districts)))
+        before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+        env = gym.make("SWMM/Custom-v0", config=path, simulator="twin")
+        built, nodes = time.process_time() - began, len(env.unwrapped.engine.network.nodes)
+        microseconds = 1e6 / steps_per_second(path)
+        megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    figures = (
+        f"{built:.1f}",
+        f"{microseconds:,.0f}",
+        f"{microseconds / nodes:.2f}",
+        f"{megabytes:.0f}",
+    )
+    return [f"{nodes:,}", *figures]
+
+
+def main(configs: list[str]) -> None:
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        sizes = list(pool.map(scaling, DISTRICTS))
+    headings = ["nodes", "s to load and build", "µs a decision", "µs for each node", "MB"]
+    blocks = {"scaling": page.table(headings, sizes), "machine": f"Measured on {page.machine()}."}
+    if configs:
+        headings = [
+            "",
+            "nodes",
+            "volumes differ",
+            "levels differ, cm",
+            "SWMM, ms a decision",
+            "speed-up",
+        ]
+        blocks["agreement"] = page.table(headings, map(agreement, configs))
+        one, many = steps_per_second(configs[0]), steps_per_second(configs[0], VECTOR_ENVS)
+        blocks["vector"] = (
+            f"On {Path(configs[0]).stem}, one env takes {one:,.0f} steps a second. A vector env of "
+            f"{VECTOR_ENVS} takes {many:,.0f}, which is {many / one:.2f} times as many."
+        )
+    page.fill("twin.md", **blocks)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""The twin: a fast, implicit simulator of the same network. Importing its modules loads numba."""

@@ -1,0 +1,1 @@
+"""The compiled code of the twin. Each kind of element has a file."""

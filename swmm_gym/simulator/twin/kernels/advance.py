@@ -1,0 +1,147 @@
+"""Advancing the twin by one decision: the one kernel that Python calls."""
+
+import math
+
+import numpy as np
+
+from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, STORED, TIME, TOTALS, UNACCOUNTED
+from swmm_gym.simulator.twin.kernels.inflows import add_inflows, stage
+from swmm_gym.simulator.twin.kernels.jit import kernel
+from swmm_gym.simulator.twin.kernels.links import renew
+from swmm_gym.simulator.twin.kernels.nodes import start_node
+from swmm_gym.simulator.twin.kernels.pumps import book_passing, book_pumping
+from swmm_gym.simulator.twin.kernels.quality import mix
+from swmm_gym.simulator.twin.kernels.readings import read
+from swmm_gym.simulator.twin.kernels.routing import find_flows, move_water
+from swmm_gym.simulator.twin.kernels.rules import apply_rules
+from swmm_gym.simulator.twin.records import LONGEST_STEP, InflowRows, LinkKind, Record, System
+
+_FIRST_REQUEST = len(TOTALS)
+_SHORTEST_STEP = 3.0  # s
+_AFTER_A_SWITCH = 10.0  # s; a step that shows the rules how fast levels now change
+_STEPS_OF_A_STROKE = 5
+
+
+@kernel
+def advance(
+    system: System, inflows: InflowRows, end: float, requests: np.ndarray, readings: np.ndarray
+) -> None:
+    """Step until the time `end`, which the inflows must cover, and then take the readings."""
+    totals = system.totals[0]
+    if not totals.is_started:
+        _start(system)
+    while totals.time < end:
+        _control(system)
+        seconds = _step_length(system, end - totals.time)
+        _move_actuators(system, seconds)
+        first_row = (totals.time - inflows.first_time) / inflows.row_seconds
+        last_row = first_row + seconds / inflows.row_seconds
+        add_inflows(system, inflows.water, inflows.losses, first_row, last_row, seconds)
+        find_flows(system, seconds)
+        mix(system, inflows.loads, first_row, last_row, seconds)
+        move_water(system, seconds)
+        _book_links(system, seconds)
+        totals.time = end if end - totals.time - seconds < 1e-6 else totals.time + seconds
+        totals.last_step = seconds
+    _take_readings(system, requests, readings)
+
+
+@kernel
+def _start(system: System) -> None:
+    totals = system.totals[0]
+    for node in system.nodes:
+        if node.is_outfall:
+            node.head = stage(node, system, 0.0)
+        start_node(node, system.knots)
+        totals.first_volume += node.volume
+    for at in range(len(system.links)):
+        _renew(system, at, LONGEST_STEP)
+    totals.is_started = True
+
+
+@kernel
+def _control(system: System) -> None:
+    """Set the links' targets, and the longest step that will not miss the next change."""
+    totals, switches = system.totals[0], int(system.totals[0].depth_switches)
+    totals.step_limit = np.inf
+    if switches:
+        apply_rules(system, 0, switches, totals.last_step)
+    if switches < len(system.rules):
+        if totals.time >= totals.next_rule_time - 1e-6:
+            apply_rules(system, switches, len(system.rules), totals.last_step)
+            totals.next_rule_time += totals.rule_step
+        if totals.rule_step:
+            totals.step_limit = min(totals.step_limit, totals.next_rule_time - totals.time)
+    for at in system.actuators:
+        element = system.elements[at]
+        change = abs(element.target - element.setting)
+        if change and element.close_time:
+            stroke = max(element.close_time / _STEPS_OF_A_STROKE, _AFTER_A_SWITCH)
+            totals.step_limit = min(totals.step_limit, stroke)
+        if change > 0.2 and element.is_ruled and not totals.rule_step:
+            totals.step_limit = min(totals.step_limit, _AFTER_A_SWITCH)
+
+
+@kernel
+def _step_length(system: System, remaining: float) -> float:
+    even = remaining / math.ceil(remaining / LONGEST_STEP - 1e-9)
+    return min(even, max(system.totals[0].step_limit, _SHORTEST_STEP))
+
+
+@kernel
+def _move_actuators(system: System, seconds: float) -> None:
+    for at in system.actuators:
+        element = system.elements[at]
+        if element.target == element.setting:
+            continue
+        if element.target * element.setting == 0:
+            element.switched_at = system.totals[0].time
+        reach = seconds / element.close_time if element.close_time else np.inf
+        element.setting = min(max(element.target, element.setting - reach), element.setting + reach)
+        _renew(system, at, seconds)
+
+
+@kernel
+def _renew(system: System, at: int, seconds: float) -> None:
+    link = system.links[at]
+    node1, node2 = system.nodes[link.node1], system.nodes[link.node2]
+    link.old_flow = link.flow
+    tables = system.sections, system.curves, system.points
+    renew(link, system.elements[at], node1, node2, *tables, 1 / seconds)
+
+
+@kernel
+def _book_links(system: System, seconds: float) -> None:
+    for at in system.metered:
+        link, element = system.links[at], system.elements[at]
+        element.passed += abs(link.flow) * seconds
+        if element.kind == LinkKind.PASS_THROUGH:
+            source = system.nodes[link.node1]
+            book_passing(element, link.flow, source.inflow + source.flooding, seconds)
+            link.reach1 = -1.0  # so that its law is made anew
+        if element.is_pump:
+            lift = system.nodes[link.node2].head - system.nodes[link.node1].head
+            system.totals[0].energy += book_pumping(element, link.flow, lift, seconds)
+
+
+@kernel
+def _take_readings(system: System, requests: np.ndarray, readings: np.ndarray) -> None:
+    totals, stored = system.totals[0], 0.0
+    for node in system.nodes:
+        stored += node.volume
+    readings[TIME] = totals.time
+    readings[FLOODED] = totals.lost + totals.ponded
+    readings[OUTFLOW] = totals.outflow + totals.withdrawn
+    readings[ENERGY] = totals.energy
+    readings[STORED] = stored
+    readings[UNACCOUNTED] = _net_inflow(totals) - (stored - totals.first_volume)
+    for at in range(len(requests)):
+        request = requests[at]
+        value = read(system, request.kind, request.index, request.pollutant)
+        readings[_FIRST_REQUEST + at] = value * request.factor
+
+
+@kernel
+def _net_inflow(totals: Record) -> float:
+    gone = totals.outflow + totals.withdrawn + totals.lost + totals.evaporated + totals.seeped
+    return totals.inflow + totals.backflow - gone
