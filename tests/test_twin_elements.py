@@ -395,3 +395,60 @@ D DIVERSION 0 0 1 0.7"""
     for link in ("Side", "Link"):
         assert twin.link(link)[SETTLED] == pytest.approx(swmm.link(link)[SETTLED], abs=0.005)
     assert twin.outflow[-1] == pytest.approx(swmm.outflow[-1], rel=0.01)
+
+
+def test_a_flooding_junction_and_an_outfall_have_swmms_depths_under_the_kinematic_wave(tmp_path):
+    swmm, twin = on_both(tmp_path, kinematic(pipe("CIRCULAR 0.5 0 0 0")))
+    for node in ("Up", "Out"):
+        assert_same_depths(swmm, twin, node, rel=0.03)
+
+
+@pytest.mark.parametrize("area", [3, 10, 40])
+@pytest.mark.parametrize("by_rules", [False, True])
+def test_a_small_well_does_not_flood_between_its_pumps_cycles(tmp_path, area, by_rules):
+    rules = """
+[CONTROLS]
+RULE Start
+IF PUMP Link STATUS = OFF
+AND NODE Up DEPTH > 5.5
+THEN PUMP Link STATUS = ON
+RULE Stop
+IF PUMP Link STATUS = ON
+AND NODE Up DEPTH < 3
+THEN PUMP Link STATUS = OFF"""
+    pump = "[CURVES]\nC PUMP2 9 0.8\n[PUMPS]\nLink Up Out C OFF" + (rules if by_rules else " 5.5 3")
+    swmm, twin = on_both(tmp_path, regulator(pump, 0.05, 0.5, tank=f"FUNCTIONAL 0 0 {area}"))
+    assert swmm.flooded[-1] == 0
+    assert twin.flooded[-1] < 1e-4 * twin.outflow[-1]
+    assert twin.node("Up")[50:].mean() == pytest.approx(4.25, abs=0.3)
+
+
+@pytest.mark.parametrize("curve", ["PUMP2 0.5 0.1 1 0.3 2 0.6", "PUMP1 50 0.1 100 0.3 400 0.6"])
+def test_a_stepped_pump_at_a_junction_takes_what_comes(tmp_path, curve):
+    text = f"{HEADER}[JUNCTIONS]\nUp 1 3\n[OUTFALLS]\nOut 0 FREE\n{steps(0.2, 0.5)}"
+    twin = run(write(tmp_path, f"{text}[PUMPS]\nLink Up Out C\n[CURVES]\nC {curve}"), "twin")
+    assert twin.flooded[-1] == 0
+    assert twin.link("Link")[SETTLED] == pytest.approx([0.2, 0.5], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "CIRCULAR 0.002 0 0 0",
+        "CIRCULAR 0.8 0 0 0 1.9 NO",
+        "CUSTOM 1 P 0 0\n[CURVES]\nP SHAPE 0 0 0.1 0 0.2 1 1 1",
+        "IRREGULAR X\n[TRANSECTS]\nNC 0.03 0.03 0.015\nX1 X 6 0 0 0 0 0 0 0 0\n"
+        "GR 3 0 0.2 1 0 1 0.2 1 0.2 2 3 3",
+    ],
+    ids=["placeholder", "odd numbers", "no bottom", "notch"],
+)
+def test_odd_sections_run(tmp_path, shape):
+    swmm, twin = on_both(tmp_path, pipe(shape))
+    assert twin.flooded[-1] == pytest.approx(swmm.flooded[-1], abs=200)
+    assert twin.flooded[-1] + twin.outflow[-1] > 6500
+
+
+def test_a_tank_with_a_token_depth_is_resolved_where_its_water_is(tmp_path):
+    text = regulator(REGULATORS["side orifice"], tank="FUNCTIONAL 500 1 10")
+    swmm, twin = on_both(tmp_path, text.replace("Up 1 6", "Up 1 999"))
+    assert twin.node("Up", "volume")[6:] == pytest.approx(swmm.node("Up", "volume")[6:], rel=0.05)

@@ -5,9 +5,11 @@ import os
 import pickle
 import subprocess
 import sys
+from collections import Counter
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
@@ -16,6 +18,7 @@ import swmm_gym
 from swmm_gym.simulator.twin import inflow_cache, inflows
 from swmm_gym.storms.episodes import TWIN_POOL
 from tests.networks import tanks, write
+from tests.twins import HEADER, steps
 
 BUNDLED = ["ponds", "pump_station", "combined_sewer", "coastal", "city"]
 WRAPPED = {
@@ -226,3 +229,31 @@ def test_the_check_fails_a_twin_that_is_wrong(monkeypatch, tmp_path):
     assert not check.agrees
     assert check.verdict.startswith("The twin differs")
     assert next(iter(check.worst_outfalls)) in ("Sea", "Brook")
+
+
+def test_lookahead_passes_through_a_wrapper_that_holds_a_file(tmp_path):
+    class Logged(gym.RewardWrapper):
+        count = 0
+
+        def reward(self, reward):
+            self.count += 1
+            return reward - self.count
+
+    env = Logged(twin(flatten=True))
+    with (tmp_path / "log").open("w") as env.file:
+        rewards(env, 5, seed=0)
+        first, second = swmm_gym.lookahead(env, [[np.ones(2)] * 9] * 2)
+    assert (first, env.count) == (second, 5)
+
+
+def test_each_event_of_a_record_is_drawn_equally_often(model):
+    times = pd.date_range("2020-01-01", periods=55 * 24, freq="h")
+    rain = pd.Series(np.where(times.hour == 3, 9.0, 0), times)
+    episodes = swmm_gym.Scenario.load(model, rain_file=rain, simulator="twin").episodes
+    drawn = Counter(episodes.draw("train", entropy)[0] for entropy in range(88 * 64))
+    assert (len(drawn), len(set(drawn.values()))) == (44, 1)
+
+
+def test_a_model_without_links_can_be_checked(tmp_path):
+    text = f"{HEADER}[OUTFALLS]\nUp 0 FREE\n{steps(1, 2)}"
+    assert swmm_gym.check_twin(write(tmp_path, text), progress=False).volume_error < 0.01

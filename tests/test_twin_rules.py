@@ -89,6 +89,7 @@ THEN PUMP Pump STATUS = ON"""
         ("CURVE C", "[CURVES]\nC CONTROL 0 0.2 2 0.9\n[OPTIONS]\nRULE_STEP 00:07:00"),
         ("TIMESERIES S", "[TIMESERIES]\nS 0 1 1 0.2 3 0.8"),
         ("PID -0.5 30 0", ""),
+        ("PID -0.5 1 0", "[OPTIONS]\nRULE_STEP 00:05:00"),
     ],
 )
 def test_modulated_settings(tmp_path, action, extra):
@@ -133,3 +134,10 @@ def test_a_function_that_it_lacks_is_refused_by_name(tmp_path):
     rules = f"{NAMED}EXPRESSION Odd = ACOT(Level)\nRULE A\nIF Odd > 1\n{THROTTLE}"
     with pytest.raises(TwinError, match=r"the function ACOT in the expression Odd \(line \d+\)"):
         run(write(tmp_path, with_rules(rules)), "twin")
+
+
+def test_a_gage_that_nothing_uses_stays_dry_for_rules(tmp_path):
+    idle = "[RAINGAGES]\nIdle INTENSITY 0:15 1 TIMESERIES Rain"
+    text = with_rules(f"RULE A\nIF GAGE Idle INTENSITY > 30\n{THROTTLE}", idle)
+    for played in on_both(tmp_path, text):
+        assert played.link("Gate", "current_setting").min() == 1

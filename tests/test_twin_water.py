@@ -143,6 +143,10 @@ Road Grate Manhole
             tanks().replace("Brook 8 FREE NO", "Brook 8 FREE NO Town"),
             "an outfall that drains onto a subcatchment",
         ),
+        (
+            tanks(extra="[OUTFALLS]\nLake 9 FIXED 10\n[PUMPS]\nIntake Lake Manhole Lift"),
+            "a pump that draws from an outfall",
+        ),
         (tanks().replace("DYNWAVE", "STEADY"), "steady-flow routing"),
     ],
 )

@@ -107,8 +107,9 @@ def train(
     from swmm_gym.policy.manifest import Manifest
     from swmm_gym.training import loop
 
+    scenario = _load(config)
     manifest = loop.train(
-        _load(config),
+        scenario,
         out,
         minutes=minutes,
         steps=steps,
@@ -117,6 +118,8 @@ def train(
         address=address,
     )
     print_training(Manifest.model_validate(manifest))
+    if scenario.config.simulator == "twin":
+        print("These figures come from the twin, and SWMM has not confirmed them.")
     print(f"Wrote {out}. Try: swmm-gym evaluate {config} --policy {out} --policy efd")
 
 

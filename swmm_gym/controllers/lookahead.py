@@ -81,7 +81,7 @@ def _restored(stack: list[Any]) -> Iterator[None]:
     # `deepcopy` leaves alone whatever its memo holds.
     not_copied = (*wrappers, core, core.engine, *local_rewards)
     memo: dict[int, Any] = {id(each): each for each in not_copied}
-    states = [copy.deepcopy(vars(wrapper), memo) for wrapper in wrappers]
+    states = [{key: _copied(value, memo) for key, value in vars(each).items()} for each in wrappers]
     go_back = core.bookmark()
     try:
         yield
@@ -89,3 +89,14 @@ def _restored(stack: list[Any]) -> Iterator[None]:
         go_back()
         for each, state in zip(wrappers, states):
             vars(each).update(state)
+
+
+def _copied(value: Any, memo: dict[int, Any]) -> Any:
+    """What cannot be copied, such as an open file, is shared, as it is with a forked process."""
+    size = len(memo)
+    try:
+        return copy.deepcopy(value, memo)
+    except TypeError:
+        while len(memo) > size:  # the copy that failed must leave no halves behind
+            memo.popitem()
+        return value

@@ -1,5 +1,6 @@
 """The episodes that a config offers. The k-th of a split is the same in every env and process."""
 
+import math
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -68,7 +69,10 @@ class Episodes:
         """Return the number and the variant of an episode, from a large random number."""
         count, pool = self.count(split), self.config.storm_pool
         if self.config.simulator == "twin":
-            pool = pool or max(TWIN_POOL, count if count < UNLIMITED else 0)
+            # Each event of a record is in it equally often.
+            pool = pool or (
+                math.ceil(TWIN_POOL / count) * count if count < UNLIMITED else TWIN_POOL
+            )
         if pool:
             entropy %= pool
         # A record has few storms, so in training each meets ever new starts and levels.

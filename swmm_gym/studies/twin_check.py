@@ -70,7 +70,7 @@ class TwinCheck:
 
     @property
     def costs(self) -> dict[str, Pair]:
-        """Each cost term, unweighted, and the weighted `total`: means on SWMM and on the twin."""
+        """Each weighted cost term, and their `total`: means on SWMM and on the twin."""
         means = {}
         for term in self.plays[0].swmm.costs:
             pairs = [(play.swmm.costs[term], play.twin.costs[term]) for play in self.plays]

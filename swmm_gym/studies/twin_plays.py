@@ -26,7 +26,7 @@ class Trace:
     flooding: np.ndarray  # m³/s
     flooded: np.ndarray  # m³
     let_out: np.ndarray  # m³; 0 but at outfalls
-    costs: dict[str, float]  # each term unweighted, and the `total`
+    costs: dict[str, float]  # each weighted term, and their `total`
     water: float  # m³ that came in, or that went out if that is more
     continuity_error: float  # as a share
     cpu_seconds: float

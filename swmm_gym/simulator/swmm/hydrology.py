@@ -3,6 +3,7 @@
 Each node that receives water becomes an outfall, whose counters then tell what it received.
 """
 
+import ctypes
 import struct
 from collections.abc import Generator
 from contextlib import closing
@@ -61,7 +62,7 @@ def run_hydrology(
     model: Model, episode: Episode, with_loads: bool
 ) -> Generator[Inflows, None, None]:
     """Yield the inflows of each `BLOCK_SECONDS` of an episode, as they are asked for."""
-    nodes, units = receiving_nodes(model), model.source.units
+    nodes = receiving_nodes(model)
     rows_left = -(-episode.seconds // ROW_SECONDS)
     # A row more than is read, since the solver's period can fall a second short.
     end = episode.start + timedelta(seconds=(rows_left + 1) * ROW_SECONDS)
@@ -70,41 +71,57 @@ def run_hydrology(
     )
     inp, source = _without_network(inp, model, nodes, with_loads)
     with closing(Simulation(inp, source)) as simulation:
-        outfalls = [replace(node, index=index) for index, node in enumerate(nodes)]
-        quantities = [Quantity("node_received", node) for node in outfalls]
-        for node in outfalls if with_loads else ():
-            quantities += [
-                Quantity("outfall_load", node, each) for each in model.network.pollutants
-            ]
-        readers = [connect(quantity, simulation, units) for quantity in quantities]
-        factors = np.array([factor for _, factor in readers])
-
-        def take_row() -> np.ndarray:
-            totals = system_statistics(simulation, units)
-            routing, runoff = totals["routing"], totals["runoff"]
-            pan = np.array([routing["evaporation_loss"], routing["seepage_loss"]]) / units.length**2
-            pan[1] *= 3600 * 1000 / units.rain  # the pan seeps one unit of rain an hour
-            sums = [*(routing[name] for name in SOURCES), *(runoff[name] for name in RUNOFF_TOTALS)]
-            return np.concatenate([[read() for read, _ in readers] * factors, pan, sums])
-
-        rows, drawn_so_far = [take_row()], 0.0
+        meters = _Meters(simulation, model, nodes, with_loads)
+        last = meters.read()
         while rows_left:
-            count = min(rows_left, BLOCK_SECONDS // ROW_SECONDS)
-            rows, rows_left = rows[-1:], rows_left - count
-            for _ in range(count):
+            rows = [last]
+            for _ in range(min(rows_left, BLOCK_SECONDS // ROW_SECONDS)):
                 simulation.stride(ROW_SECONDS)
-                rows.append(take_row())
-            edges = len(nodes), len(readers), len(readers) + 2
-            *counters, totals = np.hsplit(np.array(rows), edges)
-            # What is drawn off at an outfall counts as coming in there, too.
-            drawn_off = np.maximum(-np.diff(counters[0], axis=0, prepend=counters[0][:1]), 0).sum(
-                axis=1
-            )
-            drawn_off = drawn_so_far + drawn_off.cumsum()
-            totals[:, SOURCES.index("external_inflow")] -= drawn_off
-            drawn_so_far = drawn_off[-1]
-            water, loads, losses = (np.ascontiguousarray(x - x[0], np.float32) for x in counters)
-            yield Inflows(water, loads, losses, totals.copy())
+                rows.append(meters.read())
+            last, rows_left = rows[-1], rows_left - (len(rows) - 1)
+            water, loads, losses, totals = map(np.array, zip(*rows))
+            yield Inflows(_since_start(water), _since_start(loads), _since_start(losses), totals)
+
+
+class _Meters:
+    """Reads one row of `Inflows`, as totals since the start of the episode."""
+
+    def __init__(
+        self, simulation: Simulation, model: Model, nodes: list[Node], with_loads: bool
+    ) -> None:
+        self._simulation, self._units = simulation, model.source.units
+        outfalls = [replace(node, index=index) for index, node in enumerate(nodes)]
+        pollutants = list(model.network.pollutants) if with_loads else []
+        loads = [Quantity("outfall_load", node, each) for node in outfalls for each in pollutants]
+        self._loads = [connect(load, simulation, self._units) for load in loads]
+        self._received = (ctypes.c_double * len(nodes))()
+        size = ctypes.sizeof(ctypes.c_double)
+        self._places = [ctypes.byref(self._received, at * size) for at in range(len(nodes))]
+        self._water, self._drawn_off = np.zeros(len(nodes)), 0.0
+
+    def read(self) -> Inflows:
+        units, fill = self._units, self._simulation.api.swmm_getNodeTotalInflow
+        for index, place in enumerate(self._places):
+            fill(index, place)
+        before, self._water = self._water, np.array(self._received) * units.volume
+        loads = np.array([read() * factor for read, factor in self._loads])
+
+        statistics = system_statistics(self._simulation, units)
+        routing, runoff = statistics["routing"], statistics["runoff"]
+        # What is drawn off at an outfall counts as coming in there, too.
+        self._drawn_off += np.maximum(before - self._water, 0).sum()
+        routing["external_inflow"] -= self._drawn_off
+        pan_area, pan_seepage = units.length**2, units.rain / 1000 / 3600  # m², and m/s
+        losses = (
+            routing["evaporation_loss"] / pan_area,
+            routing["seepage_loss"] / pan_area / pan_seepage,
+        )
+        totals = [*(routing[name] for name in SOURCES), *(runoff[name] for name in RUNOFF_TOTALS)]
+        return Inflows(self._water, loads, np.array(losses), np.array(totals))
+
+
+def _since_start(totals: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(totals - totals[0], np.float32)
 
 
 def _without_network(
@@ -135,11 +152,15 @@ def _hotstart_of_runoff(content: bytes, model: Model, outfalls: int) -> bytes:
     )
     storage = sum(node.kind == "storage" for node in model.network.nodes)
     has_residence_time = stamp.endswith(b"4")
-    floats = nodes * (2 + pollutants) + storage * has_residence_time + links * (3 + pollutants)
-    runoff = content[_HOTSTART_HEADER.size : len(content) - 4 * floats]
+
+    def floats(nodes: int, storage: int, links: int) -> int:
+        """A node has a depth and an inflow, and a link a flow, a depth and a setting."""
+        return nodes * (2 + pollutants) + storage * has_residence_time + links * (3 + pollutants)
+
+    runoff = content[_HOTSTART_HEADER.size : len(content) - 4 * floats(nodes, storage, links)]
     header = _HOTSTART_HEADER.pack(
         stamp, subcatchments, land_uses, outfalls + 1, 1, pollutants, units
     )
-    state = np.zeros((outfalls + 1) * (2 + pollutants) + has_residence_time + 3 + pollutants, "<f4")
-    state[outfalls * (2 + pollutants)] = _PAN_DEPTH
-    return header + runoff + state.tobytes()
+    network = np.zeros(floats(outfalls + 1, storage=1, links=1), "<f4")
+    network[floats(outfalls, storage=0, links=0)] = _PAN_DEPTH  # the pan comes after the outfalls
+    return header + runoff + network.tobytes()

@@ -82,7 +82,9 @@ def _measure_sections(
         before = table(run.value, _FLOW)
         run.stride(1)
         after = table(run.value, _FLOW)
-    conveyances = areas * np.sqrt(after / (before - after))
+    flows = (after > 0) & (before > after)  # SWMM takes a tiny area for dry
+    conveyances = np.where(flows, areas * np.sqrt(after / np.where(flows, before - after, 1)), 0)
+    conveyances = np.where(flows[:, -1:], conveyances, areas ** (5 / 3))
     shares = conveyances / conveyances[:, -1:]
     from_empty = (np.pad(each, ((0, 0), (1, 0))) for each in (areas, widths, shares))
     return list(map(Section, *from_empty, meanders.ravel().tolist()))

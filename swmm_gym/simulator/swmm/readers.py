@@ -31,7 +31,7 @@ _COUNTERS = {
     "pump_energy": ("swmm_getPumpStats", 5, "none"),
 }
 _LINK_VOLUME, _NODE_QUALITY, _POLLUTANTS = 2, 0, 4
-_FIRST_NODE = 401
+_FIRST_NODE, _LINKS = 401, 3
 _OFFSETS, _SURFACES = (0, 1), (3, 4)  # at a conduit's first node, and at its second
 _PUMP_STARTS_OFFSET = 64  # bytes
 Statistics = ctypes.c_double * 32  # room for the largest of the solver's structs
@@ -84,6 +84,8 @@ def connect_total(
 ) -> Reader:
     """Like `connect`, for a counter summed over elements."""
     name, position, dimension = _COUNTERS[kind]
+    if name == "swmm_getNodeStats" and not simulation.api.swmm_getCount(_LINKS):
+        return zero, 1.0  # the solver keeps no such statistics, and would crash
     fill, statistics = getattr(simulation.api, name), Statistics()
     indexes, pointer = [element.index for element in elements], ctypes.byref(statistics)
 

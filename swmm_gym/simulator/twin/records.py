@@ -46,7 +46,8 @@ class Friction(IntEnum):
 NODE = _record(
     reals=" ".join(
         [
-            "head move damping",  # its last change within a step, and the factor on the next
+            "old_head head",
+            "move damping",  # the last change within a step, and the factor on the next
             "area base low high",  # between the heads low and high, volume = base + area * head
             "supply",  # the volume that the step would end with if no link flowed
             "volume lateral inflow",
@@ -55,11 +56,12 @@ NODE = _record(
             "pond_peak pond_mark exchanged_at_peak",
             "full_depth full_volume",  # as the model has them
             "stage_period",  # of an outfall's tide; 0 if its stage does not repeat
-            "conductivity suction deficit infiltrated",  # of a storage unit's bed, for Green-Ampt
+            # Of a storage unit's bed, for Green-Ampt
+            "conductivity suction deficit infiltrated infiltrating",
         ]
     ),
     codes="knot first_knot last_knot stage_curve conduit",  # the latter is what ends at an outfall
-    flags="is_outfall ponds",
+    flags="is_outfall ponds is_kinematic",
 )
 # The corners of each node's volume against head. `seepage` is that of conduits, in m³/s.
 KNOT = _record(reals="head volume area own_volume evaporating_area bed_area seepage")
@@ -142,6 +144,8 @@ TOTALS = _record(
     reals=" ".join(
         [
             "time last_step step_limit",  # the latter is what the controls allow the next step
+            "longest_step",  # less than `LONGEST_STEP` after a step that had to be taken back
+            "step_inflow step_withdrawn step_evaporated step_seeped",  # booked once the step stands
             "routing_step",  # SWMM's
             "inflow backflow withdrawn outflow lost ponded evaporated seeped first_volume energy",
             "offset clock_at_start rule_step next_rule_time control_value set_point",

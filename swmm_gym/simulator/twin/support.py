@@ -1,17 +1,15 @@
 """What the twin cannot do. It says so before the first step, and never guesses."""
 
 from collections.abc import Iterator
-from typing import NoReturn
 
-from swmm_gym.errors import TwinError
 from swmm_gym.model.inp import Row, fold
 from swmm_gym.model.model import Model
 from swmm_gym.model.network import Pollutant
-from swmm_gym.model.source import Source
 from swmm_gym.simulator.twin.building.facts import number
 from swmm_gym.simulator.twin.building.links import has_stage
+from swmm_gym.simulator.twin.refusal import Obstacle, refuse
 
-Obstacle = tuple[str, Row]  # a feature, and a row that uses it
+_A2, _A3, _SURFACE_DEPTH = 6, 8, 9  # columns of [GROUNDWATER]
 
 
 def check_hydraulics(model: Model) -> None:
@@ -24,22 +22,19 @@ def check_pollutant(model: Model, pollutant: Pollutant) -> None:
         refuse(model.source, obstacles)
 
 
-def refuse(source: Source, obstacles: list[Obstacle]) -> NoReturn:
-    first_lines: dict[str, int] = {}
-    for feature, row in obstacles:
-        first_lines.setdefault(feature, row.line)
-    named = "; ".join(
-        f"{feature} (line {line})" if line else feature for feature, line in first_lines.items()
-    )
-    raise TwinError(f"{source.path}: the twin cannot simulate {named}. Use `simulator: swmm`")
-
-
 def _hydraulic_obstacles(model: Model) -> Iterator[Obstacle]:
     inp = model.source.inp
     if inp.option("FLOW_ROUTING").startswith(("STEADY", "NF")):
         yield "steady-flow routing", inp.option_row("FLOW_ROUTING")
     if any(node.under_inlet for node in model.network.nodes):
         yield "street inlets", inp.rows("INLET_USAGE")[0]
+    outfalls = {fold(row.words[0]) for row in inp.rows("OUTFALLS")}
+    for row in inp.rows("PUMPS"):
+        if fold(row.words[1]) in outfalls:
+            yield "a pump that draws from an outfall", row
+    for row in inp.rows("CONDUITS", "ORIFICES", "WEIRS", "OUTLETS"):
+        if {fold(row.words[1]), fold(row.words[2])} <= outfalls:
+            yield "a link between two outfalls", row
     for row in inp.rows("OUTFALLS"):
         if row.word(5 if has_stage(row) else 4):
             yield "an outfall that drains onto a subcatchment", row
@@ -48,8 +43,8 @@ def _hydraulic_obstacles(model: Model) -> Iterator[Obstacle]:
             fold(row.words[0]) for row in inp.rows("GWF") if "HSW" in "".join(row.words[2:]).upper()
         }
         for row in inp.rows("GROUNDWATER"):
-            feels_water = number(row, 6) or number(row, 8) or fold(row.words[0]) in formulas
-            if feels_water and not number(row, 9):
+            feels_water = number(row, _A2) or number(row, _A3) or fold(row.words[0]) in formulas
+            if feels_water and not number(row, _SURFACE_DEPTH):
                 yield "groundwater that depends on the depth at its node", row
     name = model.source.uses("HOTSTART")
     if name and not model.source.files[name].startswith((b"SWMM5-HOTSTART3", b"SWMM5-HOTSTART4")):

@@ -15,7 +15,7 @@ from swmm_gym.simulator.twin.building.ordering import Ordering
 from swmm_gym.simulator.twin.building.sections import section_tables
 from swmm_gym.simulator.twin.building.volumes import own_volumes
 from swmm_gym.simulator.twin.from_swmm import receiving_nodes
-from swmm_gym.simulator.twin.records import NONE, LinkKind
+from swmm_gym.simulator.twin.records import NONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +59,7 @@ def _build(model: Model) -> Blueprint:
     links, elements = links[link_order], elements[link_order]
 
     nodes["conduit"] = NONE
-    ending_there = np.flatnonzero(
-        nodes["is_outfall"][links["node2"]] & (elements["kind"] == LinkKind.CONDUIT)
-    )
+    ending_there = np.flatnonzero(nodes["is_outfall"][links["node2"]] & (elements["barrels"] > 0))
     nodes["conduit"][links["node2"][ending_there]] = ending_there
     loses = [each["evaporating_area"].any() or each["seepage"].any() for each in knots]
     arrays = {

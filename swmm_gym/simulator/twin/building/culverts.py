@@ -4,7 +4,7 @@ import numpy as np
 
 from swmm_gym.model.inp import Row
 from swmm_gym.model.network import Link
-from swmm_gym.simulator.twin.building.facts import Facts, number
+from swmm_gym.simulator.twin.building.facts import Facts, whole_number
 from swmm_gym.simulator.twin.building.sections import LEVELS, critical_flows
 from swmm_gym.simulator.twin.records import FOOT, GRAVITY
 
@@ -49,7 +49,7 @@ def culvert_code(shape: Row) -> int:
     """Return 0 for a conduit that is no culvert."""
     if shape.says(1, "IRREGULAR") or shape.says(1, "STREET"):
         return 0
-    code = int(number(shape, 7))
+    code = whole_number(shape, 7)
     return code if code <= len(_INLETS) else 0
 
 

@@ -1,5 +1,6 @@
 """What is known of a model's elements: their rows, and what the solver has made of them."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -86,7 +87,11 @@ class Facts:
 
     def barrels(self, conduit: Link) -> float:
         shape = self.shape(conduit)
-        return 1.0 if shape.says(1, "IRREGULAR") or shape.says(1, "STREET") else number(shape, 6, 1)
+        return (
+            1.0
+            if shape.says(1, "IRREGULAR") or shape.says(1, "STREET")
+            else whole_number(shape, 6) or 1.0
+        )
 
     def curve(self, name: str, x_unit: float, y_unit: float) -> tuple[np.ndarray, np.ndarray]:
         curve = self.curves[fold(name)]
@@ -114,3 +119,9 @@ def number(row: Row, position: int, default: float = 0.0) -> float:
     """Read an optional number of a row that the solver has accepted."""
     word = row.word(position)
     return float(word) if word and not word.startswith("*") else default
+
+
+def whole_number(row: Row, position: int) -> int:
+    """Read the digits with which a word begins, as SWMM does, or else 0."""
+    digits = re.match(r"\+?\d+", row.word(position))
+    return int(digits[0]) if digits else 0

@@ -20,6 +20,7 @@ def node_records(
     for node, record in zip(facts.nodes, records):
         record["invert"], record["ponds"] = node.invert, node.ponds
         record["full_depth"], record["full_volume"] = node.full_depth, node.full_volume
+        record["is_kinematic"] = not facts.network.is_dynamic and node.kind != "storage"
         if _lets_water_out(node, facts):
             _describe_outfall(record, node, facts, pool)
             all_knots.append(_outfall_knots(node))

@@ -14,7 +14,7 @@ from swmm_gym.simulator.twin.building.variables import first_match
 from swmm_gym.simulator.twin.kernels.expressions import Operation
 from swmm_gym.simulator.twin.kernels.treatment import Variable
 from swmm_gym.simulator.twin.records import INSTRUCTION, TREATMENT
-from swmm_gym.simulator.twin.support import refuse
+from swmm_gym.simulator.twin.refusal import refuse
 
 
 def concentration_unit(pollutant: Pollutant) -> float:

@@ -17,7 +17,7 @@ from swmm_gym.simulator.twin.building.formulas import Program, UnknownFormula, c
 from swmm_gym.simulator.twin.building.variables import Values
 from swmm_gym.simulator.twin.kernels.rules import ActionKind, Relation
 from swmm_gym.simulator.twin.records import ACTION, INSTRUCTION, PREMISE, RULE, Record
-from swmm_gym.simulator.twin.support import refuse
+from swmm_gym.simulator.twin.refusal import refuse
 
 _RELATIONS = dict(zip(("=", "<>", "<", "<=", ">", ">="), Relation))
 _TIMERS = ("TIMEOPEN", "TIMECLOSED")

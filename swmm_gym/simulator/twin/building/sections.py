@@ -5,6 +5,7 @@ import numpy as np
 from swmm_gym.simulator.twin.building.facts import Facts
 from swmm_gym.simulator.twin.from_swmm import Section
 from swmm_gym.simulator.twin.records import GRAVITY, ROWS, SECTION_ROW
+from swmm_gym.simulator.twin.refusal import refuse
 
 LEVELS = np.linspace(0, 1, ROWS + 1)  # the shares of the full depth at a table's rows
 _PAST_THE_PEAK = 0.3  # the slope of the normal flow's share against the level, where it would fall
@@ -26,6 +27,8 @@ def section_tables(facts: Facts) -> np.ndarray:
         }
         for name, column in columns.items():
             table[name] = np.append(column, column[-1])
+        if not all(np.isfinite(column).all() for column in columns.values()):
+            refuse(facts.source, [(f"the cross-section of {conduit.id}", facts.shape(conduit))])
     return tables
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from swmm_gym.model.inp import Row
+from swmm_gym.model.inp import Row, fold
 from swmm_gym.model.network import Link
 from swmm_gym.simulator.twin.building.blueprint import Blueprint
 from swmm_gym.simulator.twin.building.formulas import (
@@ -73,6 +73,9 @@ class Values:
         return self._first_curve + self.episode_curves.index(name)
 
     def _of_gage(self, name: str, word: str) -> Instruction:
+        users = self._plan.facts.inp.rows("SUBCATCHMENTS", "HYDROGRAPHS")
+        if all(fold(row.word(1)) != fold(name) for row in users):  # SWMM then never reads it
+            return constant(0.0)
         curve = self._episode_curve(f"GAGE {self._network.gages.find(name).id}")
         if hours := re.match(r"\d+", word):
             return float(hours[0]), Operation.PAST_RAIN, curve

@@ -19,6 +19,7 @@ Table = tuple[np.ndarray, np.ndarray]  # depths, and the volumes at them
 OwnVolumes = list[Table]  # for each node
 
 _STORAGE_LEVELS = np.linspace(0, 1, 25) ** 1.5
+_STORAGE_DEPTHS = np.geomspace(0.02, 50, 36)  # m, for a unit that is far deeper than its water
 _CONDUIT_LEVELS = np.array([0, 0.03, 0.08, 0.16, 0.3, 0.5, 0.7, 0.85, 0.95, 1])
 _SLOT_LEVELS = np.array([1.2, 1.45, 1.78])
 _SAMPLES = np.array([0.125, 0.375, 0.625, 0.875])  # where between two knots the area is taken
@@ -86,7 +87,7 @@ def knots(node: Node, facts: Facts, own: Table) -> np.ndarray:
 
 
 def _storage_depths(node: Node, facts: Facts) -> np.ndarray:
-    row, depths = facts.row(node), _STORAGE_LEVELS * node.full_depth
+    row, depths = facts.row(node), np.append(_STORAGE_LEVELS * node.full_depth, _STORAGE_DEPTHS)
     if row.says(4, "TABULAR"):
         depths = np.append(depths, facts.curve(row.word(5), facts.units.length, 1)[0])
     return _spaced(depths, node.full_depth)

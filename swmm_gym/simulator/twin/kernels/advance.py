@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from swmm_gym.simulator.readings import ENERGY, FLOODED, OUTFLOW, STORED, TIME, TOTALS, UNACCOUNTED
-from swmm_gym.simulator.twin.kernels.inflows import add_inflows, stage
+from swmm_gym.simulator.twin.kernels.inflows import add_inflows, book_inflows, stage
 from swmm_gym.simulator.twin.kernels.jit import kernel
 from swmm_gym.simulator.twin.kernels.links import renew
-from swmm_gym.simulator.twin.kernels.nodes import start_node
+from swmm_gym.simulator.twin.kernels.nodes import set_head, start_node
 from swmm_gym.simulator.twin.kernels.pumps import book_passing, book_pumping
 from swmm_gym.simulator.twin.kernels.quality import mix
 from swmm_gym.simulator.twin.kernels.readings import read
@@ -17,8 +17,11 @@ from swmm_gym.simulator.twin.kernels.rules import apply_rules
 from swmm_gym.simulator.twin.records import LONGEST_STEP, InflowRows, LinkKind, Record, System
 
 _FIRST_REQUEST = len(TOTALS)
-_SHORTEST_STEP = 3.0  # s
+_SHORTEST_STEP = 2.0  # s
+_SHORTEST_RETRIED = 12.0  # s
+_REGROWTH = 2.0  # of the step, after one that had to be taken back
 _AFTER_A_SWITCH = 10.0  # s; a step that shows the rules how fast levels now change
+_NEAR_THE_RIM = 0.2  # m
 _STEPS_OF_A_STROKE = 5
 
 
@@ -35,9 +38,16 @@ def advance(
         seconds = _step_length(system, end - totals.time)
         _move_actuators(system, seconds)
         first_row = (totals.time - inflows.first_time) / inflows.row_seconds
-        last_row = first_row + seconds / inflows.row_seconds
-        add_inflows(system, inflows.water, inflows.losses, first_row, last_row, seconds)
-        find_flows(system, seconds)
+        while True:
+            last_row = first_row + seconds / inflows.row_seconds
+            add_inflows(system, inflows.water, inflows.losses, first_row, last_row, seconds)
+            has_settled = find_flows(system, seconds)
+            if seconds < _SHORTEST_RETRIED or (has_settled and not _outran_a_rule(system)):
+                break
+            totals.longest_step = seconds = seconds / 4
+            _take_back(system, seconds)
+        totals.longest_step = min(_REGROWTH * totals.longest_step, LONGEST_STEP)
+        book_inflows(system)
         mix(system, inflows.loads, first_row, last_row, seconds)
         move_water(system, seconds)
         _book_links(system, seconds)
@@ -56,7 +66,7 @@ def _start(system: System) -> None:
         totals.first_volume += node.volume
     for at in range(len(system.links)):
         _renew(system, at, LONGEST_STEP)
-    totals.is_started = True
+    totals.is_started, totals.longest_step = True, LONGEST_STEP
 
 
 @kernel
@@ -68,7 +78,9 @@ def _control(system: System) -> None:
         apply_rules(system, 0, switches, totals.last_step)
     if switches < len(system.rules):
         if totals.time >= totals.next_rule_time - 1e-6:
-            apply_rules(system, switches, len(system.rules), totals.last_step)
+            # Even between rule steps, SWMM's PID counts the time of one routing step.
+            seconds = totals.routing_step if totals.rule_step else totals.last_step
+            apply_rules(system, switches, len(system.rules), seconds)
             totals.next_rule_time += totals.rule_step
         if totals.rule_step:
             totals.step_limit = min(totals.step_limit, totals.next_rule_time - totals.time)
@@ -79,13 +91,34 @@ def _control(system: System) -> None:
             stroke = max(element.close_time / _STEPS_OF_A_STROKE, _AFTER_A_SWITCH)
             totals.step_limit = min(totals.step_limit, stroke)
         if change > 0.2 and element.is_ruled and not totals.rule_step:
-            totals.step_limit = min(totals.step_limit, _AFTER_A_SWITCH)
+            last_spell = totals.time - element.switched_at
+            totals.step_limit = min(totals.step_limit, _AFTER_A_SWITCH, last_spell / 4)
 
 
 @kernel
 def _step_length(system: System, remaining: float) -> float:
-    even = remaining / math.ceil(remaining / LONGEST_STEP - 1e-9)
+    even = remaining / math.ceil(remaining / system.totals[0].longest_step - 1e-9)
     return min(even, max(system.totals[0].step_limit, _SHORTEST_STEP))
+
+
+@kernel
+def _outran_a_rule(system: System) -> bool:
+    """Whether a node has begun to flood before the control of its outlets could see it rise."""
+    for at in system.actuators:
+        node = system.nodes[system.links[at].node1]
+        if system.elements[at].is_ruled and node.old_head + _NEAR_THE_RIM < node.rim <= node.head:
+            return True
+    return False
+
+
+@kernel
+def _take_back(system: System, seconds: float) -> None:
+    """Return to the start of a step whose water has not moved yet, to try a shorter one."""
+    for node in system.nodes:
+        set_head(node, system.knots, node.old_head)
+    for at in range(len(system.links)):
+        system.links[at].flow = system.links[at].old_flow
+        _renew(system, at, seconds)
 
 
 @kernel

@@ -40,6 +40,7 @@ def add_inflows(
 ) -> None:
     """Set nodes' supplies and outfalls' heads, for a step between two rows of the inflows."""
     nodes, totals = system.nodes, system.totals[0]
+    totals.step_inflow = totals.step_withdrawn = totals.step_evaporated = totals.step_seeped = 0.0
     for node in nodes:
         node.supply = node.volume
     for column in range(len(system.receiving)):
@@ -47,9 +48,9 @@ def add_inflows(
         if volume < 0 and node.volume < _DRY:  # it can give no more than what passes through
             volume = max(volume, -max(node.volume + node.inflow * seconds, 0.0))
         if volume < 0 and totals.withdrawals_flow_out:
-            totals.withdrawn -= volume
+            totals.step_withdrawn -= volume
         else:
-            totals.inflow += volume
+            totals.step_inflow += volume
         node.supply += volume
         node.lateral = volume / seconds
     evaporation, seepage_seconds = increase(losses, 0, begin, end), increase(losses, 1, begin, end)
@@ -59,3 +60,15 @@ def add_inflows(
             node.head = stage(node, system, totals.time + seconds)
         else:
             lose_water(node, system.knots, totals, evaporation, seepage_seconds)
+
+
+@kernel
+def book_inflows(system: System) -> None:
+    totals = system.totals[0]
+    totals.inflow += totals.step_inflow
+    totals.withdrawn += totals.step_withdrawn
+    totals.evaporated += totals.step_evaporated
+    totals.seeped += totals.step_seeped
+    for at in system.special:
+        node = system.nodes[at]
+        node.infiltrated, node.infiltrating = node.infiltrated + node.infiltrating, 0.0

@@ -63,6 +63,13 @@ def _renew_actuator(
     flow = _flow(element, curves, points, head1, head2, inflow)
     slope1 = max(_flow(element, curves, points, head1 + _NUDGE, head2, inflow) - flow, 0.0) / _NUDGE
     slope2 = min(_flow(element, curves, points, head1, head2 + _NUDGE, inflow) - flow, 0.0) / _NUDGE
+    if element.kind == LinkKind.DEPTH_PUMP and head1 != link.at_head1:
+        # Its curve may have steps, over which only a secant finds the way.
+        slope1 = max(
+            slope1,
+            (flow - _flow(element, curves, points, link.at_head1, head2, inflow))
+            / (head1 - link.at_head1),
+        )
     if not element.is_pump and flow:
         # What the two heads have in common is the square root of their difference.
         extra = min(slope1, -slope2) * max(2 * abs(flow) / chord(flow, link.flow) - 1, 0.0)

@@ -68,7 +68,7 @@ def _infiltrate(node: Record, seconds: float) -> float:
     depth = (
         by_gravity / 2 - so_far + math.sqrt((so_far + by_gravity / 2) ** 2 + 2 * by_gravity * pull)
     )
-    node.infiltrated += depth
+    node.infiltrating = depth
     return depth
 
 
@@ -84,8 +84,8 @@ def lose_water(
     if evaporated + seeped > 0 and node.supply > 0:
         share = min(node.supply / (evaporated + seeped), 1.0)
         node.supply -= share * (evaporated + seeped)
-        totals.evaporated += share * evaporated
-        totals.seeped += share * seeped
+        totals.step_evaporated += share * evaporated
+        totals.step_seeped += share * seeped
 
 
 @kernel

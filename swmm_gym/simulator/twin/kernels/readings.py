@@ -65,6 +65,8 @@ def _read_node(system: System, kind: int, index: int) -> float:
     node = system.nodes[index]
     if kind <= Reading.NODE_HEAD:
         head = _outfall_head(system, index) if node.conduit != NONE else node.head
+        if node.is_kinematic and node.flooding:
+            head = max(head, node.invert + node.full_depth)
         return head if kind == Reading.NODE_HEAD else head - node.invert
     if kind == Reading.NODE_VOLUME:
         return own_volume(node, system.knots)

@@ -26,8 +26,8 @@ _LEAP_SHARE, _LEAP = 0.5, 1.0  # a head rises at most by this share of its depth
 
 
 @kernel
-def find_flows(system: System, seconds: float) -> None:
-    """Find the heads and flows at the end of a step."""
+def find_flows(system: System, seconds: float) -> bool:
+    """Find the heads and flows at the end of a step, and return whether they have settled."""
     per_second = 1 / seconds
     for link in system.links:
         link.old_flow, link.trust = link.flow, max(link.trust * _FADING, _LEAST_TRUST)
@@ -40,6 +40,7 @@ def find_flows(system: System, seconds: float) -> None:
             break
     for link in system.links:
         link.flow = min(max(link.flow, link.least_flow), link.most_flow)
+    return not misfits
 
 
 @kernel
@@ -69,7 +70,10 @@ def _move_nodes(system: System, seconds: float, is_first: bool) -> int:
     for at in range(len(nodes)):
         node, head = nodes[at], system.solution[at]
         move, leap = head - node.head, _LEAP_SHARE * (node.head - node.invert) + _LEAP
-        node.damping = 1.0 if is_first else _damping(node, move)
+        if is_first:
+            node.old_head, node.damping = node.head, 1.0
+        else:
+            node.damping = _damping(node, move)
         if node.low <= head <= node.high and node.damping == 1 and move <= leap:
             node.head, node.move = head, move
             continue

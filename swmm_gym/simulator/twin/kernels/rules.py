@@ -39,18 +39,16 @@ def apply_rules(system: System, first: int, end: int, last_step: float) -> None:
         system.elements[at].priority = -np.inf
     for number in range(first, end):
         rule = system.rules[number]
-        holds = True
+        holds, is_settled = True, False
         for at in range(rule.first_premise, rule.end_premise):
             premise = system.premises[at]
-            if premise.is_or and holds:
-                continue
-            if not (premise.is_or or holds):
-                break
-            holds = _holds(system, premise)
-        actions = (
-            (rule.first_then, rule.first_else) if holds else (rule.first_else, rule.end_action)
-        )
-        for at in range(actions[0], actions[1]):
+            is_settled |= not (premise.is_or or holds)
+            if is_settled or (premise.is_or and holds):
+                _measure(system, premise)  # so that its rate is known once it matters
+            else:
+                holds = _holds(system, premise)
+        first_action = rule.first_then if holds else rule.first_else
+        for at in range(first_action, rule.first_else if holds else rule.end_action):
             action = system.actions[at]
             element = system.elements[action.link]
             value = _setting(system, action, element, last_step)
@@ -65,22 +63,27 @@ def apply_rules(system: System, first: int, end: int, last_step: float) -> None:
 
 
 @kernel
-def _holds(system: System, premise: Record) -> bool:
-    totals = system.totals[0]
+def _measure(system: System, premise: Record) -> tuple[float, float, float, float]:
+    """Return both sides, the rate at which their gap changes, and the time since the last look."""
     left = evaluate(system, premise.first_left, premise.first_right)
     right = evaluate(system, premise.first_right, premise.end)
-    if left == MISSING or right == MISSING:
-        premise.seen_at = -np.inf
+    now = system.totals[0].time
+    since = now - premise.seen_at
+    rate = (left - right - premise.gap) / since if since else 0.0
+    premise.gap, premise.seen_at = left - right, -np.inf if MISSING in (left, right) else now
+    return left, right, rate, since
+
+
+@kernel
+def _holds(system: System, premise: Record) -> bool:
+    totals = system.totals[0]
+    left, right, rate, since = _measure(system, premise)
+    if MISSING in (left, right):
         return False
     totals.control_value, totals.set_point = left * 24 if premise.in_hours else left, right
-    gap, last_gap = left - right, premise.gap
-    since = totals.time - premise.seen_at
-    premise.gap, premise.seen_at = gap, totals.time
+    gap = left - right
     if premise.is_time:
-        gap = 0.0 if abs(gap) < 1e-9 else gap
-        rate = 1 / 86400
-    else:
-        rate = (gap - last_gap) / since if since else 0.0
+        gap, rate = 0.0 if abs(gap) < 1e-9 else gap, 1 / 86400
     if gap * rate < 0 and not premise.at_rule_steps:
         totals.step_limit = min(totals.step_limit, -gap / rate + _JUST_PAST)
 
