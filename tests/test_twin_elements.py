@@ -451,4 +451,6 @@ def test_odd_sections_run(tmp_path, shape):
 def test_a_tank_with_a_token_depth_is_resolved_where_its_water_is(tmp_path):
     text = regulator(REGULATORS["side orifice"], tank="FUNCTIONAL 500 1 10")
     swmm, twin = on_both(tmp_path, text.replace("Up 1 6", "Up 1 999"))
-    assert twin.node("Up", "volume")[6:] == pytest.approx(swmm.node("Up", "volume")[6:], rel=0.05)
+    assert twin.node("Up", "volume")[SETTLED] == pytest.approx(
+        swmm.node("Up", "volume")[SETTLED], rel=0.03
+    )
