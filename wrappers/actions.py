@@ -51,10 +51,12 @@ class DenormalizeAction(_Rescale):
 class DiscreteAction(_Rescale):
     """Let each agent choose among evenly spaced settings, from its `low` to its `high`.
 
+    An agent with `steps` chooses among those.
+
     Args:
         env: A stack whose actions are settings.
-        n: How many settings. A mapping gives that by agent, and the rest have 11.
-            The default is the config's `action_space.n`.
+        n: How many settings a continuous agent has. A mapping gives that by agent, and the rest
+            have 11. The default is the config's `action_space.n`.
 
     Examples:
         >>> env = wrappers.DiscreteAction(gym.make("SWMM/Ponds-v0"), n=5)
@@ -70,5 +72,18 @@ class DiscreteAction(_Rescale):
         settings = self._checked(
             "action_space", None if n is None else {"type": "discrete", "n": n}
         )
-        levels = self._by_agent(settings.n, default=DEFAULT_LEVELS)
-        self._offer([0] * len(levels), [count - 1 for count in levels], discrete=True)
+        steps = {
+            name: agent.steps for name, agent in self.core.engine.agents.items() if agent.steps
+        }
+        asked = self._by_agent(settings.n, default=DEFAULT_LEVELS)
+        levels = {name: steps.get(name, count) for name, count in zip(self.actions.agents, asked)}
+        self._check_n_is_used(settings.n, levels)
+        self._offer([0] * len(levels), [count - 1 for count in levels.values()], discrete=True)
+
+    def _check_n_is_used(self, n: int | Mapping[str, int], levels: Mapping[str, int]) -> None:
+        if isinstance(n, Mapping):
+            for name, count in n.items():
+                if count != levels[name]:
+                    self._misplaced(f"cannot give {name!r} {count} settings: it has its own steps")
+        elif levels and n not in (DEFAULT_LEVELS, *levels.values()):
+            self._misplaced(f"has no use for n: {n}, as every agent has its own steps")

@@ -8,8 +8,30 @@ import gymnasium as gym
 import numpy as np
 
 from swmm_gym.config.wrapping import Stuck
+from swmm_gym.engine.agents import Agent
 from swmm_gym.env.flat import Info, Outcome
 from swmm_gym.wrappers.base import Wrapper, given
+
+_ROUNDING = 1e-9  # of a step between settings
+
+
+class ChangeTimes:
+    """When a value of each agent last changed, found by looking at every decision.
+
+    It follows what reached the link, which an inner wrapper may have changed.
+    """
+
+    def __init__(self, values: Sequence[float], now: int) -> None:
+        self._values, self._last_look = values, now
+        self.changed_at = [-math.inf] * len(values)  # s
+
+    def look(self, values: Sequence[float], now: int) -> None:
+        """Note the present values. Any that is new was set at the decision before."""
+        if values != self._values:
+            for i, (new, old) in enumerate(zip(values, self._values)):
+                if new != old:
+                    self.changed_at[i] = self._last_look
+        self._values, self._last_look = values, now
 
 
 class ActuatorWrapper(Wrapper):
@@ -26,7 +48,10 @@ class ActuatorWrapper(Wrapper):
         """Prepare for a new simulation."""
 
     def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
-        """Return the settings to pass on, given those `wanted` and `present` at second `now`."""
+        """Return the settings to pass on, given those `wanted` and `present` at second `now`.
+
+        What is wanted of a stepped agent has been rounded to one of its settings.
+        """
         raise NotImplementedError
 
     def reset_flat(self, seed: int | None, options: Info | None) -> tuple[np.ndarray, Info]:
@@ -38,6 +63,8 @@ class ActuatorWrapper(Wrapper):
     def step_flat(self, action: list[float]) -> Outcome:
         engine = self.core.engine
         if self.core.running:  # if not, the env says why
+            if engine.has_stepped_agents:
+                action = engine.rounded(action)
             action = self.adjust(action, engine.targets, engine.elapsed)
         outcome = self.inner.step_flat(action)
         outcome[4].update(self.report)
@@ -46,6 +73,9 @@ class ActuatorWrapper(Wrapper):
 
 class RateLimit(ActuatorWrapper):
     """Limit how far a setting can change in one step.
+
+    A stepped agent moves by as many whole steps as the limit allows. If that is none, it moves by
+    one, and then stays for as long as that move would have taken.
 
     Args:
         env: A stack whose actions are settings.
@@ -67,13 +97,37 @@ class RateLimit(ActuatorWrapper):
         if (rates := self._checked("rate_limit", per_minute)) is None:
             self._misplaced("needs a rate, as an argument or in the config's rate_limit")
         self._rates = self._by_agent(rates, default=math.inf)
+        agents = self.core.engine.agents.values()
+        self._stepped = {
+            i: agent
+            for i, (agent, rate) in enumerate(zip(agents, self._rates))
+            if agent.steps and rate < math.inf
+        }
+
+    def start(self) -> None:
+        self._moves = ChangeTimes(self.core.engine.targets, self.core.engine.elapsed)
 
     def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
         minutes = self.core.step_seconds / 60
-        return [
+        settings = [
             min(max(new, old - rate * minutes), old + rate * minutes)
             for new, old, rate in zip(wanted, present, self._rates)
         ]
+        if self._stepped:
+            self._moves.look(present, now)
+            for i, agent in self._stepped.items():
+                reach = self._stepped_reach(agent, self._rates[i], now - self._moves.changed_at[i])
+                limited = min(max(wanted[i], present[i] - reach), present[i] + reach)
+                settings[i] = agent.nearest(limited)
+        return settings
+
+    def _stepped_reach(self, agent: Agent, per_minute: float, seconds_still: float) -> float:
+        """Return how far a stepped agent may move now, having stood still for so long."""
+        gap = agent.step_share * (agent.high - agent.low)
+        steps_per_second = per_minute / 60 / gap
+        whole_steps = math.floor(steps_per_second * self.core.step_seconds + _ROUNDING)
+        has_waited = steps_per_second * seconds_still + _ROUNDING >= 1
+        return gap * max(whole_steps, 1 if has_waited else 0)
 
 
 class StuckActuators(ActuatorWrapper):

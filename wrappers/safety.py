@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import gymnasium as gym
 
 from swmm_gym.simulator.readings import Quantity
-from swmm_gym.wrappers.actuators import ActuatorWrapper
+from swmm_gym.wrappers.actuators import ActuatorWrapper, ChangeTimes
 from swmm_gym.wrappers.base import given
 
 NONE, KEPT_RUNNING, KEPT_RESTING, FORCED_OPEN = 0.0, 1.0, 2.0, 3.0
@@ -54,20 +54,17 @@ class SafetyLayer(ActuatorWrapper):
         self.report = dict.fromkeys(["interventions", *self._keys], NONE)
 
     def start(self) -> None:
-        self._was_on = [setting > 0 for setting in self.core.engine.targets]
-        self._switched_at = [-math.inf] * len(self._agents)
-        self._last_decision = self.core.engine.elapsed
+        engine = self.core.engine
+        self._switches = ChangeTimes(_are_on(engine.targets), engine.elapsed)
 
     def adjust(self, wanted: list[float], present: list[float], now: int) -> list[float]:
         settings, acted = list(wanted), 0
+        self._switches.look(_are_on(present), now)
         for i, agent in enumerate(self._agents):
-            # Timers follow what reached the pump, which an inner wrapper may have changed.
-            if (on := present[i] > 0) != self._was_on[i]:
-                self._was_on[i], self._switched_at[i] = on, self._last_decision
             settings[i], rule = self._guard(i, max(wanted[i], agent.low), present[i], now)
             self.report[self._keys[i]] = rule
             acted += rule != NONE
-        self.report["interventions"], self._last_decision = float(acted), now
+        self.report["interventions"] = float(acted)
         return settings
 
     def _guard(self, i: int, wanted: float, present: float, now: int) -> tuple[float, float]:
@@ -80,6 +77,10 @@ class SafetyLayer(ActuatorWrapper):
             return agent.high, FORCED_OPEN if wanted < agent.high else NONE
         if agent.type == "pump" and (wanted > 0) != (present > 0):
             least = self.settings.min_run_s if present > 0 else self.settings.min_rest_s
-            if now - self._switched_at[i] < least:
+            if now - self._switches.changed_at[i] < least:
                 return present, KEPT_RUNNING if present > 0 else KEPT_RESTING
         return wanted, NONE
+
+
+def _are_on(settings: list[float]) -> list[bool]:
+    return [setting > 0 for setting in settings]

@@ -9,6 +9,7 @@ import yaml
 
 from swmm_gym.env.core import SWMMEnv
 from swmm_gym.errors import ConfigError
+from swmm_gym.model.switching import switched_pumps
 from swmm_gym.training.calibration import calibrate
 
 
@@ -17,7 +18,13 @@ def write_starter(model: Path, out: Path, measure: bool) -> None:
         raise ConfigError(f"{out} exists already: choose another name with --out")
     with SWMMEnv({"inp_file": model}) as env:
         network, agents = env.engine.network, list(env.engine.agents.values())
-        normalization = measure and {"normalization": calibrate(env.scenario)}
+        scenario = env.scenario
+    on_off = switched_pumps(scenario.model.source.inp)
+    as_written = {
+        agent.name: {"link_id": agent.link.id, "steps": 2 if agent.link.id in on_off else None}
+        for agent in agents
+    }
+    normalization = measure and {"normalization": calibrate(scenario.replace(agents=as_written))}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""), trim_blocks=True, keep_trailing_newline=True
     )
@@ -27,6 +34,7 @@ def write_starter(model: Path, out: Path, measure: bool) -> None:
     text = templates.get_template("starter.yaml.jinja").render(
         inp_file=Path(path).as_posix(),
         agents=agents,
+        on_off=on_off,
         outfall=next((node.id for node in network.nodes if node.kind == "outfall"), "OUTFALL"),
         has_rain=bool(network.gages),
         normalization=normalization

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from swmm_gym.config.base import AnyCase, Fraction, NonNegative, Positive, Range, Seconds, Settings
 from swmm_gym.config.rain import RainFile, RainRecord, Storms
-from swmm_gym.config.wrapping import ActionSpace, Forecast, Normalization, Safety, Stuck
+from swmm_gym.config.wrapping import ActionSpace, Forecast, Levels, Normalization, Safety, Stuck
 from swmm_gym.errors import unknown
 
 AgentType = Annotated[Literal["pump", "gate", "orifice", "weir", "outlet"], AnyCase]
@@ -47,6 +47,15 @@ def _weight_one(ids: Any) -> Any:
     return dict.fromkeys(map(str, ids if isinstance(ids, list | tuple) else [ids]), 1)
 
 
+def _on_off_is_two(steps: Any) -> Any:
+    word = str(steps).lower()
+    if word == "on_off":
+        return 2
+    if not word.isdecimal() or int(word) < 2:
+        raise ValueError(f"expected on_off, or a whole number of settings from 2 up, not {steps!r}")
+    return steps
+
+
 def _encoding(name: str) -> str:
     try:
         "".encode(name)  # also refuses codecs that are not for text, such as base64
@@ -71,6 +80,7 @@ class AgentSettings(Settings):
     downstream_node: str | None = None
     low: Fraction = 0.0
     high: Fraction = 1.0
+    steps: Annotated[Levels, BeforeValidator(_on_off_is_two)] | None = None
     observations: Features | None = None
 
     @model_validator(mode="after")

@@ -10,12 +10,15 @@ from swmm_gym.controllers.feedback import Feedback
 from swmm_gym.controllers.lookahead import lookahead
 
 _BLOCK = 1200  # s for which a correction holds; it also plans anew this often
+_LEAST_STEPS_PER_UNIT = 3  # so that a large move takes a pump from forced on straight to forced off
 
 
 class ModelPredictive:
     """Searches for corrections to a feedback rule, judging each by `lookahead` on the real solver.
 
     The rule keeps a plan's far end sensible, so that the search can spend itself on the near end.
+    A stepped agent is corrected by whole steps from the rule's setting, since less would change
+    nothing.
     """
 
     def __init__(
@@ -25,7 +28,12 @@ class ModelPredictive:
         self._plans, self._rng = plans, np.random.default_rng(seed)
         self._block_steps = max(1, round(_BLOCK / self._core.step_seconds))
         blocks = math.ceil(horizon_h * 3600 / (self._block_steps * self._core.step_seconds))
-        self._corrections = np.zeros((blocks, len(self._core.engine.agents)))
+        agents = self._core.engine.agents.values()
+        self._corrections = np.zeros((blocks, len(agents)))
+        self._step_shares = np.array([agent.step_share for agent in agents])
+        self._stepped = self._step_shares > 0
+        self._spans = np.array([agent.high - agent.low for agent in agents])
+        self._largest = np.where(self._stepped, 1, 2)  # correction
 
     def __call__(self, observation: np.ndarray) -> np.ndarray:
         if self._core.steps % self._block_steps == 0:
@@ -36,7 +44,9 @@ class ModelPredictive:
 
     def _action(self, correction: np.ndarray) -> np.ndarray:
         depths = [self._core.get_observation(agent) for agent in self._core.engine.agents]
-        return self._rule(np.concatenate(depths), correction)
+        # The rule may be far beyond fully open or shut, so steps are added after it has clipped.
+        in_steps = correction * self._stepped
+        return self._rule(np.concatenate(depths), correction - in_steps) + in_steps * self._spans
 
     def _plan(self, corrections: np.ndarray) -> Iterator[np.ndarray]:
         for correction in corrections.repeat(self._block_steps, axis=0):
@@ -51,16 +61,24 @@ class ModelPredictive:
         if best == 0:  # nothing to gain
             return
         while tried < self._plans:
-            move, gained = self._move(), False
+            move, gained = self._in_whole_steps(self._move()), False
             for direction in (move, -move):
                 while tried < self._plans:
-                    candidate = (self._corrections + direction).clip(-2, 2)
+                    candidate = (self._corrections + direction).clip(-self._largest, self._largest)
                     value, tried = self._value(candidate), tried + 1
                     if value <= best:
                         break
                     best, self._corrections, gained = value, candidate, True
                 if gained:
                     break
+
+    def _in_whole_steps(self, move: np.ndarray) -> np.ndarray:
+        """Return the move with each stepped agent's part enlarged to one step or more."""
+        shares, own = self._step_shares[self._stepped], move[:, self._stepped]
+        steps = np.ceil(np.abs(own) * np.maximum(1 / shares, _LEAST_STEPS_PER_UNIT))
+        enlarged = move.copy()
+        enlarged[:, self._stepped] = np.sign(own) * steps * shares
+        return enlarged
 
     def _move(self) -> np.ndarray:
         """A change, mostly starting now, to one agent or to all, over a window of any length."""

@@ -8,6 +8,7 @@ import numpy as np
 from cmaes import CMA
 
 from swmm_gym.controllers.feedback import FULLY_OPEN, Family, Feedback, for_baselines, uniform
+from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.vector.env import SWMMVectorEnv
 from swmm_gym.vector.rollout import roll_out
@@ -18,6 +19,7 @@ _FAIR_FINAL = 24  # storms; on fewer, a lucky finalist wins
 _LEAST_STORMS = 6  # on which to judge a candidate
 _EFFORT = 4e7  # links times routing steps: about half a minute of one core
 _GAIN_SCALE = np.array([1.0, 2.0, 2.0, 4.0])[:, None]  # how far to search in each row
+_SPREAD = 0.15  # of the first candidates' settings, as a share of an agent's range
 
 
 def default_budget(scenario: Scenario) -> int:
@@ -42,6 +44,7 @@ class Tuner:
         show: Callable[[float], None] = lambda _: None,
     ) -> None:
         self._scenario = for_baselines(scenario, split="train", watch_only=False)
+        self._agents = list(find_agents(scenario.config, scenario.model.network).values())
         self.budget = default_budget(scenario) if budget is None else budget
         self._show = show
         self._count = count = scenario.episodes.count("train")
@@ -65,7 +68,7 @@ class Tuner:
         return self.budget // POPULATION // family.budget_divisor
 
     def _tune(self, family: Family, simpler: np.ndarray | None) -> np.ndarray:
-        agents = len(self._envs.envs[0].actions.agents)
+        agents = len(self._agents)
         untuned = uniform(family.untuned, agents)
         if not self.affords(family):
             return untuned
@@ -91,15 +94,21 @@ class Tuner:
     ) -> list[np.ndarray]:
         """Return the best candidate and the mean of each generation."""
         agents = start.shape[1]
+        # A stepped agent changes only halfway to its next setting, so the search must reach that.
+        step_shares = np.array([agent.step_share for agent in self._agents])
+        widening = np.maximum(step_shares / 2 / _SPREAD, 1)
+        start = start.copy()
+        start[0] = np.where(step_shares > 0, start[0].clip(0, 1), start[0])
 
         def expand(point: np.ndarray) -> np.ndarray:
             step = np.zeros_like(start)
             step[:rows] = point[: rows * agents].reshape(rows, agents)
-            step *= _GAIN_SCALE
+            step *= _GAIN_SCALE * widening
             step[0] -= 0.5 * step[1]  # tilt round half full, so that the search can turn freely
             return start + step
 
-        optimizer = CMA(np.zeros(max(rows * agents, 2)), 0.15, seed=0, population_size=POPULATION)
+        origin = np.zeros(max(rows * agents, 2))
+        optimizer = CMA(origin, _SPREAD, seed=0, population_size=POPULATION)
         found = []
         for generation in range(generations):
             points = [optimizer.ask() for _ in range(POPULATION)]
@@ -111,7 +120,7 @@ class Tuner:
 
     def _costs(self, candidates: list[np.ndarray], storms: int) -> np.ndarray:
         """Every candidate meets the same storms."""
-        policy = Feedback(self._envs.envs[0].core.engine.agents.values(), np.array(candidates))
+        policy = Feedback(self._agents, np.array(candidates))
         costs = np.zeros(POPULATION)
         for storm in itertools.islice(self._storms, storms):
             costs -= roll_out(self._envs, policy, [storm] * POPULATION).returns

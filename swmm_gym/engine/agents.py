@@ -1,5 +1,6 @@
 """Which link each agent steers."""
 
+import math
 from dataclasses import dataclass
 
 from swmm_gym.config import Config
@@ -8,6 +9,7 @@ from swmm_gym.errors import ConfigError
 from swmm_gym.model.network import Link, Network, Node
 
 GATES = ("orifice", "weir")
+_TIE = 1e-6  # of a step; a setting halfway between two may have lost this much as a float32
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,26 @@ class Agent:
     downstream: Node
     low: float
     high: float
+    steps: int | None = None  # how many evenly spaced settings it has; None if it is continuous
 
     @property
     def type(self) -> str:
         """pump, orifice, weir or outlet."""
         return self.link.kind
+
+    @property
+    def step_share(self) -> float:
+        """The gap between two settings, as a share of `low` to `high`; 0 if it is continuous."""
+        return 1 / (self.steps - 1) if self.steps else 0.0
+
+    def nearest(self, setting: float) -> float:
+        """Return the closest setting that the agent can take. Of two as close, it is the higher."""
+        setting = min(max(setting, self.low), self.high)
+        if not self.steps:
+            return setting
+        span, last = self.high - self.low, self.steps - 1
+        step = math.floor((setting - self.low) / span * last + 0.5 + _TIE)
+        return self.high if step == last else self.low + span * step / last
 
 
 def find_agents(config: Config, network: Network) -> dict[str, Agent]:
@@ -53,4 +70,4 @@ def _agent(name: str, settings: AgentSettings, network: Network) -> Agent:
         )
     upstream = network.nodes.find(settings.upstream_node or link.upstream, where)
     downstream = network.nodes.find(settings.downstream_node or link.downstream, where)
-    return Agent(name, link, upstream, downstream, settings.low, settings.high)
+    return Agent(name, link, upstream, downstream, settings.low, settings.high, settings.steps)

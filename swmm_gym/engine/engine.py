@@ -47,7 +47,8 @@ class SWMMEngine:
             orifice, weir and outlet is an agent, named by its id.
 
     Attributes:
-        agents: Each agent's `link`, `type`, `upstream`, `downstream`, `low` and `high`, by name.
+        agents: Each agent's `link`, `type`, `upstream`, `downstream`, `low`, `high` and `steps`,
+            by name. Its `nearest(setting)` is the closest setting that it can take.
         network: All `nodes`, `links` and `gages`.
         targets: The settings last asked of the agents' links, sorted by the agents' names.
 
@@ -82,6 +83,7 @@ class SWMMEngine:
         self.agents = find_agents(config, self.network)
         self.decision_interval = config.time_sync.decision_interval
         self.owned = [] if config.watch_only else [agent.link for agent in self.agents.values()]
+        self.has_stepped_agents = bool(self.owned) and any(a.steps for a in self.agents.values())
         self.simulator = make_simulator(config, self.model, self.owned)
         self.targets: list[float] = []  # the settings asked of the owned links, in agent order
         # The readings at the start and at the end of the last step. An env's step starts where its
@@ -129,7 +131,7 @@ class SWMMEngine:
         if episode and episode != self.episode:
             self._prepare(episode)
         self.before = self.now = self.simulator.reset(self.episode)
-        self.targets = self.now[len(TOTALS) : len(TOTALS) + len(self.owned)]
+        self.targets = self.rounded(self.now[len(TOTALS) : len(TOTALS) + len(self.owned)])
         self._running = True
 
     def close(self) -> None:
@@ -142,7 +144,8 @@ class SWMMEngine:
 
         Args:
             agent_id: The agent's name.
-            setting: From 0 to 1. It is clipped to the agent's `low` and `high`.
+            setting: From 0 to 1. It is clipped to the agent's `low` and `high`, and rounded to
+                the nearest of its `steps` if it has any.
         """
         if agent_id not in self.agents:
             raise ValueError(unknown("agent", agent_id, self.agents))
@@ -154,7 +157,16 @@ class SWMMEngine:
             raise ValueError("a watch-only engine takes no actions")
         agent, position = self.agents[agent_id], list(self.agents).index(agent_id)
         self.targets = self.targets.copy()
-        self.targets[position] = min(max(setting, agent.low), agent.high)
+        self.targets[position] = agent.nearest(setting)
+
+    def rounded(self, settings: list[float]) -> list[float]:
+        """Return `settings`, one for each agent, with those of stepped agents at their nearest."""
+        if not self.has_stepped_agents:
+            return settings
+        return [
+            agent.nearest(setting) if agent.steps else setting
+            for agent, setting in zip(self.agents.values(), settings)
+        ]
 
     def step(self, seconds: int | None = None) -> None:
         """Advance the simulation, no further than the end of its period.
@@ -173,6 +185,8 @@ class SWMMEngine:
         """`step` without its checks, for a caller that has made them."""
         if not self._running:
             self._active_simulator()
+        if self.has_stepped_agents:
+            self.targets = self.rounded(self.targets)
         now = self.simulator.step(self.targets, seconds)
         now[RAIN] = self._rain_so_far(now[TIME])
         self.before, self.now = self.now, now

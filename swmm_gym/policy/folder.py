@@ -36,6 +36,9 @@ def spaces_of(scenario: Scenario) -> Spaces:
             )
             for name, agent in env.unwrapped.engine.agents.items()
         }
+        for name, agent in env.unwrapped.engine.agents.items():
+            if agent.steps:
+                agents[name].steps = agent.steps
         seconds = env.unwrapped.step_seconds
     spaces = Spaces(agents=agents, actions=config.action_space.type, decision_interval=seconds)
     if config.forecast:

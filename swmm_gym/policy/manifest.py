@@ -13,6 +13,7 @@ class AgentSpaces(Record):
     link: str
     bounds: list[float]
     features: list[str]
+    steps: int | None = None  # stored only for a stepped agent
 
 
 class Spaces(Record):

@@ -29,7 +29,12 @@ def for_training(scenario: Scenario) -> Scenario:
 
 
 def _agent(agent: Agent, env: SWMMEnv) -> dict[str, Any]:
-    settings = {"link_id": agent.link.id, "low": agent.low, "high": agent.high}
+    settings = {
+        "link_id": agent.link.id,
+        "low": agent.low,
+        "high": agent.high,
+        "steps": agent.steps,
+    }
     settings |= {"upstream_node": agent.upstream.id, "downstream_node": agent.downstream.id}
     features, config = env.feature_names[agent.name], env.scenario.config
     chosen = config.observations or (config.agents and config.agents[agent.name].observations)
