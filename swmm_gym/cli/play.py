@@ -10,7 +10,7 @@ import numpy as np
 
 from swmm_gym.cli.terminal import print_table
 from swmm_gym.env.scenario import Scenario
-from swmm_gym.progress import progress_bars
+from swmm_gym.progress import progress_bars, shown_task
 from swmm_gym.stack import PHYSICAL, make_stack
 
 _TOTALS = {
@@ -27,21 +27,20 @@ def play_episodes(
 ) -> None:
     rng, rows = np.random.default_rng(seed), []
     with (
-        make_stack(config, "ansi", **PHYSICAL) as env,
         progress_bars(not interactive) as bars,
+        shown_task(bars, "Playing") as show,
+        make_stack(config, "ansi", **PHYSICAL) as env,
     ):
         low, high, core = env.actions.low, env.actions.high, env.unwrapped
         actions: Iterator[Any] = (rng.uniform(low, high) for _ in repeat(None))
         if interactive or constant is not None:
             actions = _typed(env) if interactive else repeat(np.full(len(low), constant))
-        task = bars.add_task("Playing", total=episodes)
         for episode in range(episodes):
             env.reset(seed=seed + episode)
-            steps = core.steps_in(core.engine.episode.seconds)
             totals: Counter[str] = Counter()
             while core.running and (action := next(actions, None)) is not None:
                 totals.update(env.step(action)[4] | {"return": core.get_reward()})
-                bars.update(task, completed=episode + core.steps / steps)
+                show((episode + core.share_played) / episodes)
             figures = [
                 core.engine.elapsed / 3600,
                 totals["return"],
@@ -82,9 +81,15 @@ def export_storm(config: str, policy: str, storm: int, tune: int | None, out: Pa
     from swmm_gym.studies.episodes import play_on
     from swmm_gym.studies.export import export_episode
 
-    scenario = Scenario.load(config, split="test", simulator="swmm")
-    controller = find_controller(policy, scenario)
-    controller.tune(Tuner(scenario, tune))
-    with make_stack(controller.scenario, history=True) as env:
-        play_on(env, controller, storm, seed=storm)
-        export_episode(env, out)
+    with progress_bars() as bars:
+        with shown_task(bars, "Loading"):
+            scenario = Scenario.load(config, split="test", simulator="swmm")
+            controller = find_controller(policy, scenario)
+        with shown_task(bars, "Tuning") as show:
+            controller.tune(Tuner(scenario, tune, show))
+        with (
+            shown_task(bars, "Playing") as show,
+            make_stack(controller.scenario, history=True) as env,
+        ):
+            play_on(env, controller, storm, seed=storm, show=show)
+            export_episode(env, out)

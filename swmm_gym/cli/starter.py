@@ -3,13 +3,16 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import yaml
 
 from swmm_gym.env.core import SWMMEnv
+from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.model.switching import switched_pumps
+from swmm_gym.progress import progress_bars, shown_task
 from swmm_gym.training.calibration import calibrate
 
 
@@ -24,7 +27,7 @@ def write_starter(model: Path, out: Path, measure: bool) -> None:
         agent.name: {"link_id": agent.link.id, "steps": 2 if agent.link.id in on_off else None}
         for agent in agents
     }
-    normalization = measure and {"normalization": calibrate(scenario.replace(agents=as_written))}
+    normalization = measure and {"normalization": _scales(scenario.replace(agents=as_written))}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""), trim_blocks=True, keep_trailing_newline=True
     )
@@ -44,3 +47,8 @@ def write_starter(model: Path, out: Path, measure: bool) -> None:
     )
     with out.open("x", encoding="utf-8") as file:
         file.write(text)
+
+
+def _scales(scenario: Scenario) -> dict[str, Any]:
+    with progress_bars() as bars, shown_task(bars, "Measuring scales") as show:
+        return calibrate(scenario, show=show)

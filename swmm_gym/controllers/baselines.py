@@ -87,6 +87,7 @@ class PredictiveControl(TunedFeedback):
     description = "model predictive control that knows the future rain"
     family = EQUAL_FILLING
     knows_future = True
+    effort = 1000.0
 
     def begin(self, env: Any, seed: int) -> Policy:
         return ModelPredictive(env, self.feedback(env), seed=seed)

@@ -24,6 +24,7 @@ class Controller:
         description: What the results say it is.
         knows_future: Whether it sees the rain to come, which earns it a caveat.
         erratic: Whether plots show it faintly.
+        effort: Roughly how many plain episodes one of its own costs, for the estimate of time left.
         tuned: Whether tuning had a fair budget, or None if there is nothing to tune.
 
     Examples:
@@ -47,6 +48,7 @@ class Controller:
     description = "a controller"
     knows_future = False
     erratic = False  # if so, plots show it faintly
+    effort = 1.0
     tuned: bool | None = None  # None if there is nothing to tune
 
     def __init__(self, scenario: Scenario) -> None:

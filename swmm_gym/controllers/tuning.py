@@ -1,7 +1,6 @@
 """Tuning `static` and `efd` on the train split, with CMA-ES."""
 
 import itertools
-from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
@@ -10,6 +9,7 @@ from cmaes import CMA
 from swmm_gym.controllers.feedback import FULLY_OPEN, Family, Feedback, for_baselines, uniform
 from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.progress import ShowShare, show_nothing, show_part
 from swmm_gym.vector.env import SWMMVectorEnv
 from swmm_gym.vector.rollout import roll_out
 
@@ -41,7 +41,7 @@ class Tuner:
         self,
         scenario: Scenario,
         budget: int | None = None,
-        show: Callable[[float], None] = lambda _: None,
+        show: ShowShare = show_nothing,
     ) -> None:
         self._scenario = for_baselines(scenario, split="train", watch_only=False)
         self._agents = list(find_agents(scenario.config, scenario.model.network).values())
@@ -78,7 +78,9 @@ class Tuner:
         final_batch = self._storms_for(max(min(rounds // 2, _FAIR_FINAL), rounds // 6))
         # Equal filling starts from gentle equalizing round the best constants.
         start = untuned if simpler is None else simpler + uniform((0, 0, 0, 0.5), agents)
-        found = self._search(start, family.free_rows, (rounds - final_batch) // batch, batch)
+        generations = (rounds - final_batch) // batch
+        self._rounds_played, self._rounds_planned = 0, generations * batch + final_batch
+        found = self._search(start, family.free_rows, generations, batch)
 
         sure = [untuned if simpler is None else simpler, untuned, uniform(FULLY_OPEN, agents)]
         biases = np.linspace(0.1, 0.9, POPULATION - len(sure))
@@ -110,12 +112,11 @@ class Tuner:
         origin = np.zeros(max(rows * agents, 2))
         optimizer = CMA(origin, _SPREAD, seed=0, population_size=POPULATION)
         found = []
-        for generation in range(generations):
+        for _ in range(generations):
             points = [optimizer.ask() for _ in range(POPULATION)]
             costs = self._costs([expand(point) for point in points], storms)
             optimizer.tell(list(zip(points, costs)))
             found += [expand(points[int(costs.argmin())]), expand(optimizer.mean)]
-            self._show((generation + 1) / (generations + 1))
         return found
 
     def _costs(self, candidates: list[np.ndarray], storms: int) -> np.ndarray:
@@ -123,5 +124,8 @@ class Tuner:
         policy = Feedback(self._agents, np.array(candidates))
         costs = np.zeros(POPULATION)
         for storm in itertools.islice(self._storms, storms):
-            costs -= roll_out(self._envs, policy, [storm] * POPULATION).returns
+            size = 1 / self._rounds_planned
+            show = show_part(self._show, self._rounds_played * size, size)
+            costs -= roll_out(self._envs, policy, [storm] * POPULATION, show).returns
+            self._rounds_played += 1
         return costs

@@ -160,6 +160,13 @@ class SWMMEnv(FlatEnv, gym.Env):
         steps = math.ceil(seconds / self.step_seconds) - self.scenario.config.warmup_steps
         return min(steps, self.max_steps or steps)
 
+    @property
+    def share_played(self) -> float:
+        """How many of the episode's steps have been taken, from 0 to 1."""
+        if self._status in ("terminated", "truncated"):
+            return 1.0
+        return self.steps / max(self.steps_in(self.engine.episode.seconds), self.steps + 1)
+
     def set_mode(self, mode: Mode) -> None:
         """Switch between training and testing.
 

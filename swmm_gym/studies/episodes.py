@@ -9,6 +9,7 @@ import numpy as np
 from swmm_gym.controllers.controller import Controller
 from swmm_gym.env.core import SWMMEnv
 from swmm_gym.env.terms import Terms, outfall_loads, overflow_outfalls
+from swmm_gym.progress import ShowShare, show_nothing
 from swmm_gym.simulator.readings import (
     ENERGY,
     FLOODED,
@@ -51,12 +52,16 @@ def measurements(episodes: Sequence[PlayedEpisode]) -> Measurements:
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
-def play(controller: Controller, storm: int, seed: int) -> PlayedEpisode:
+def play(
+    controller: Controller, storm: int, seed: int, show: ShowShare = show_nothing
+) -> PlayedEpisode:
     with make_stack(controller.scenario) as env:
-        return play_on(env, controller, storm, seed)
+        return play_on(env, controller, storm, seed, show)
 
 
-def play_on(env: Any, controller: Controller, storm: int, seed: int) -> PlayedEpisode:
+def play_on(
+    env: Any, controller: Controller, storm: int, seed: int, show: ShowShare = show_nothing
+) -> PlayedEpisode:
     core: SWMMEnv = env.unwrapped
     if core.split == "test":
         core.set_mode("deploy")
@@ -67,6 +72,7 @@ def play_on(env: Any, controller: Controller, storm: int, seed: int) -> PlayedEp
     while core.running:
         observation, *_ = env.step(policy(observation))
         recorder.record()
+        show(core.share_played)
     return recorder.result()
 
 

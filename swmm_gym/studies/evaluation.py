@@ -1,11 +1,13 @@
 """Comparing policies on the same storms."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import as_completed
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import loky
+import numpy as np
 
 from swmm_gym.config import ConfigSource
 from swmm_gym.controllers.controller import Controller
@@ -14,7 +16,14 @@ from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, SolverError
-from swmm_gym.progress import progress_bars
+from swmm_gym.progress import (
+    ShowShare,
+    progress_bars,
+    results_in_order,
+    show_nothing,
+    show_part,
+    shown_task,
+)
 from swmm_gym.stack import make_stack
 from swmm_gym.studies.episodes import PlayedEpisode, play
 from swmm_gym.studies.results import Results
@@ -48,7 +57,7 @@ def evaluate(
         tune: The train episodes for tuning `efd`; `static` gets a third as many. The default
             depends on the model's size, and is at most 2,000.
         workers: How many processes; by default one for each core. 1 plays in this process.
-        progress: Whether to show progress bars.
+        progress: Whether to show progress: as bars on a terminal, and elsewhere as lines.
         **overrides: Config keys that replace those of `config`. SWMM is the simulator, whatever
             `config` says, unless these name another.
 
@@ -70,14 +79,14 @@ def evaluate(
     wanted: dict[str, PolicySource] = {REFERENCE: REFERENCE} | named
     controllers = {name: find_controller(policy, scenario) for name, policy in wanted.items()}
     with progress_bars(progress) as bars:
-        task = bars.add_task("Tuning", total=1, visible=False)
-        tuner = Tuner(scenario, tune, lambda done: bars.update(task, completed=done, visible=True))
-        for name, controller in controllers.items():
-            controller.tune(tuner)
-            check_details(name, controller.details())
-        bars.update(task, visible=False)
+        with shown_task(bars, "Tuning") as show:
+            tuner = Tuner(scenario, tune, show)
+            for name, controller in controllers.items():
+                controller.tune(tuner)
+                check_details(name, controller.details())
         jobs = [(each, *episode) for each in controllers.values() for episode in zip(storms, seeds)]
-        done = dict(bars.track(play_all(jobs, workers), len(jobs), description="Evaluating"))
+        with shown_task(bars, "Evaluating") as show:
+            done = dict(play_all(jobs, workers, show))
     in_order = (done[number] for number in range(len(jobs)))
     played = {name: [next(in_order) for _ in storms] for name in controllers}
     any_tuned = any(controller.tuned is not None for controller in controllers.values())
@@ -103,19 +112,44 @@ def _name(policy: PolicySource) -> str:
     return getattr(policy, "__name__", type(policy).__name__) if callable(policy) else str(policy)
 
 
-def play_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, PlayedEpisode]]:
-    """Policies are Python and may hold the GIL, so each core gets a process."""
+def play_all(
+    jobs: list[Job], workers: int | None, show: ShowShare = show_nothing
+) -> Iterator[tuple[int, PlayedEpisode]]:
+    """Yield each job's number and episode. `show` follows the decisions within episodes too."""
+    efforts = np.array([controller.effort for controller, _, _ in jobs], float)
+    sizes = efforts / efforts.sum()
     workers = min(workers or available_cores(), len(jobs))
-    if workers == 1:
-        yield from enumerate(play(*job) for job in jobs)
+    if workers > 1:
+        yield from enumerate(
+            _play_in_processes(jobs, workers, lambda done: show(float(sizes @ done)))
+        )
         return
+    starts = (sizes.cumsum() - sizes).tolist()
+    for number, job in enumerate(jobs):
+        yield number, play(*job, show_part(show, starts[number], float(sizes[number])))
+
+
+def _play_in_processes(
+    jobs: list[Job], workers: int, show_each: Callable[[np.ndarray], None]
+) -> Iterator[PlayedEpisode]:
+    """Policies are Python and may hold the GIL, so each core gets a process.
+
+    The processes write each job's share done into a file that all of them map into memory.
+    """
     one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    pool = loky.ProcessPoolExecutor(workers, env=one_thread)
-    try:
-        numbers = {pool.submit(play, *job): number for number, job in enumerate(jobs)}
-        for future in as_completed(numbers):
-            yield numbers[future], future.result()
-    except loky.process_executor.TerminatedWorkerError as error:
-        raise SolverError("a worker process was killed, perhaps for want of memory") from error
-    finally:
-        pool.shutdown(kill_workers=True)
+    with TemporaryDirectory(prefix="swmm_gym_", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "shares")
+        shares = np.memmap(path, float, "w+", shape=len(jobs))
+        pool = loky.ProcessPoolExecutor(workers, env=one_thread)
+        try:
+            futures = [pool.submit(_play_and_note, job, path, i) for i, job in enumerate(jobs)]
+            yield from results_in_order(futures, partial(show_each, shares))
+        except loky.process_executor.TerminatedWorkerError as error:
+            raise SolverError("a worker process was killed, perhaps for want of memory") from error
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _play_and_note(job: Job, path: Path, number: int) -> PlayedEpisode:
+    shares = np.memmap(path, float, "r+")
+    return play(*job, partial(shares.put, number))

@@ -11,7 +11,7 @@ from swmm_gym.config import ConfigSource
 from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
-from swmm_gym.progress import progress_bars
+from swmm_gym.progress import ShowShare, progress_bars, results_in_order, shown_task
 from swmm_gym.stack import make_stack
 from swmm_gym.studies.twin_plays import PairedPlay, play_on_both
 from swmm_gym.vector.workers import available_cores
@@ -149,7 +149,7 @@ def check_twin(
     Args:
         config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
         storms: How many, from the first on. A smaller split is played once.
-        progress: Whether to show a progress bar.
+        progress: Whether to show progress: as a bar on a terminal, and elsewhere as lines.
         **overrides: Config keys that replace those of `config`, such as `max_steps`.
 
     Raises:
@@ -164,14 +164,28 @@ def check_twin(
         raise ConfigError(f"storms must be from 1 to {MAX_STORMS:,}, not {storms}")
     scenario = Scenario.load(config, **{"split": "train"} | overrides)
     has_agents = bool(find_agents(scenario.config, scenario.model.network))
-    with make_stack(scenario, simulator="twin", watch_only=not has_agents) as env:
-        env.reset(options={"storm": 0})  # any refusal comes before SWMM's long runs
     numbers = range(min(storms, scenario.episodes.count(scenario.config.split)))
     jobs = [(storm, own) for storm in numbers for own in (True, False) if own or has_agents]
-    pool = ThreadPoolExecutor(available_cores())
+    with progress_bars(progress) as bars:
+        with (
+            shown_task(bars, "Building the twin"),
+            make_stack(scenario, simulator="twin", watch_only=not has_agents) as env,
+        ):
+            env.reset(options={"storm": 0})  # any refusal comes before SWMM's long runs
+        with shown_task(bars, "Comparing") as show:
+            return TwinCheck(scenario, _play_all(scenario, jobs, show))
+
+
+def _play_all(
+    scenario: Scenario, jobs: list[tuple[int, bool]], show: ShowShare
+) -> list[PairedPlay]:
+    """Each job is a storm, and whether the model's own control plays it."""
+    shares, pool = np.zeros(len(jobs)), ThreadPoolExecutor(available_cores())
     try:
-        with progress_bars(progress) as bars:
-            done = pool.map(partial(play_on_both, scenario), *zip(*jobs))
-            return TwinCheck(scenario, list(bars.track(done, len(jobs), description="Comparing")))
+        futures = [
+            pool.submit(play_on_both, scenario, *job, partial(shares.put, number))
+            for number, job in enumerate(jobs)
+        ]
+        return list(results_in_order(futures, lambda: show(float(shares.mean()))))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

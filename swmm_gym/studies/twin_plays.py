@@ -8,12 +8,14 @@ import numpy as np
 
 from swmm_gym.controllers.feedback import for_baselines
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.progress import ShowShare, show_nothing, show_part
 from swmm_gym.simulator.readings import FLOODED, OUTFLOW, TIME, Quantity
 from swmm_gym.stack import make_stack
 
 _HELD_SECONDS = 1800  # how long random settings stay
 _LEVEL_SECONDS = 3600  # levels are compared as means, since pumps' cycles drift apart by chance
 _LEAST_WATER = 50.0  # m³; errors are measured against no less
+_SWMM_SHARE = 0.8  # of the time that a storm takes on both, roughly
 
 
 @dataclass(frozen=True)
@@ -57,27 +59,32 @@ class PairedPlay:
         )
 
 
-def play_on_both(scenario: Scenario, storm: int, own_control: bool) -> PairedPlay:
+def play_on_both(
+    scenario: Scenario, storm: int, own_control: bool, show: ShowShare = show_nothing
+) -> PairedPlay:
     on_twin, on_swmm = (
         for_baselines(scenario, watch_only=own_control, simulator=name) for name in ("twin", "swmm")
     )
-    swmm = _trace(on_swmm, storm, steps=None)
+    swmm = _trace(on_swmm, storm, None, show_part(show, 0, _SWMM_SHARE))
     # SWMM's period can fall a second short, which must not give the twin a step more.
-    return PairedPlay(storm, own_control, swmm, _trace(on_twin, storm, steps=len(swmm.hours)))
+    twin = _trace(on_twin, storm, len(swmm.hours), show_part(show, _SWMM_SHARE, 1 - _SWMM_SHARE))
+    return PairedPlay(storm, own_control, swmm, twin)
 
 
-def _trace(scenario: Scenario, storm: int, steps: int | None) -> Trace:
+def _trace(scenario: Scenario, storm: int, steps: int | None, show: ShowShare) -> Trace:
     nodes = list(scenario.model.network.nodes)
     outfalls = [node for node in nodes if node.kind == "outfall"]
     with make_stack(scenario) as env:
         engine = env.unwrapped.engine
         if scenario.config.simulator == "twin":
-            _play(env, storm, steps)  # runs the hydrology, which later episodes find in the cache
-            cpu_seconds = _play(env, storm, steps)[2]
+            # The first play runs the hydrology, which later ones find in the cache.
+            _play(env, storm, steps, show_part(show, 0, 0.7))
+            cpu_seconds = _play(env, storm, steps, show_nothing)[2]
+            show = show_part(show, 0.7, 0.3)
         depths = [engine.watch(Quantity("node_depth", node)) for node in nodes]
         flooded = [engine.watch(Quantity("node_flooded", node)) for node in nodes]
         received = [engine.watch(Quantity("node_received", node)) for node in outfalls]
-        states, costs, seconds = _play(env, storm, steps)
+        states, costs, seconds = _play(env, storm, steps, show)
         balance = engine.get_system_stats()["routing"]
     totals, let_out = states[-1] - states[0], np.zeros(len(nodes))
     let_out[[node.index for node in outfalls]] = totals[received]
@@ -97,7 +104,9 @@ def _trace(scenario: Scenario, storm: int, steps: int | None) -> Trace:
     )
 
 
-def _play(env: Any, storm: int, steps: int | None) -> tuple[np.ndarray, dict[str, float], float]:
+def _play(
+    env: Any, storm: int, steps: int | None, show: ShowShare
+) -> tuple[np.ndarray, dict[str, float], float]:
     """Return the readings at the start and after each decision, the costs, and the CPU time."""
     core, rng = env.unwrapped, np.random.default_rng(storm)
     held = max(_HELD_SECONDS // core.step_seconds, 1)
@@ -106,11 +115,13 @@ def _play(env: Any, storm: int, steps: int | None) -> tuple[np.ndarray, dict[str
     states, infos, total = [core.engine.now], [], 0.0
     while core.running and core.steps != steps:
         if core.steps % held == 0:
+            show(core.share_played)  # not at every step, since this loop is timed
             settings = rng.uniform(env.actions.low, env.actions.high)
         infos.append(env.step(settings)[4])
         states.append(core.engine.now)
         total -= core.get_reward()
     seconds = time.thread_time() - began
+    show(1.0)
     terms = (key for key in infos[0] if key.startswith("cost_"))
     costs = {key.removeprefix("cost_"): sum(info[key] for info in infos) for key in terms}
     return np.array(states), costs | {"total": total}, seconds

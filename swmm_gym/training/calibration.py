@@ -7,6 +7,7 @@ import numpy as np
 from swmm_gym.env.features import Column
 from swmm_gym.env.layouts import ObservationLayout
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.progress import ShowShare, show_nothing
 from swmm_gym.stack import PHYSICAL, make_stack
 from swmm_gym.wrappers.normalize import figures_for
 
@@ -22,7 +23,7 @@ class Samples(NamedTuple):
     rewards: np.ndarray
 
 
-def sample_steps(scenario: Scenario, episodes: int) -> Samples:
+def sample_steps(scenario: Scenario, episodes: int, show: ShowShare = show_nothing) -> Samples:
     """Play episodes of the train split under seeded random settings."""
     rng, observations, rewards = np.random.default_rng(0), [], []
     with make_stack(scenario, **PHYSICAL, split="train") as env:
@@ -35,14 +36,18 @@ def sample_steps(scenario: Scenario, episodes: int) -> Samples:
                 observation, reward, *_ = env.step(action)
                 observations.append(observation)
                 rewards.append(reward)
+                share = max(env.core.share_played, env.core.steps / _MOST_STEPS)
+                show((episode + share) / episodes)
     return Samples(env.observations, np.array(observations, float), np.array(rewards))
 
 
-def calibrate(scenario: Scenario, episodes: int = 12) -> dict[str, Any]:
+def calibrate(
+    scenario: Scenario, episodes: int = 12, show: ShowShare = show_nothing
+) -> dict[str, Any]:
     """Return a `normalization` config: the scenario's own figures, and for the rest those measured
     on the train split under random settings."""
     given = scenario.config.normalization
-    layout, table, rewards = sample_steps(scenario, episodes)
+    layout, table, rewards = sample_steps(scenario, episodes, show)
     agents = {}
     for agent, part in layout.slices:
         agents[agent] = {
