@@ -15,6 +15,7 @@ from rich.progress import Progress, Task, TaskID, TimeElapsedColumn
 T = TypeVar("T")
 ShowShare = Callable[[float], None]  # is told how much of some work is done, from 0 to 1
 _POLL_SECONDS = 0.25
+_LEFT = "left"  # the last word of a line that holds an estimate
 
 
 def progress_bars(show: bool = True) -> Progress:
@@ -69,7 +70,8 @@ class ProgressLines(Progress):
 
     Args:
         first_after: The seconds before the first line. Work that ends sooner prints nothing.
-        period: The seconds between later lines.
+        period: The seconds between later lines. During the first period, they come every
+            `first_after` until one has held an estimate.
         clock: Gives the time in seconds.
     """
 
@@ -116,18 +118,21 @@ class ProgressLines(Progress):
             return [self._line(task) for task in running or visible[-1:]]
 
     def _print_until_stopped(self) -> None:
-        delay = self._first_after
+        delay, waited, has_estimated = self._first_after, 0.0, False
         with suppress(OSError):  # the pipe's reader has gone, which need not end the work
             while not self._stopped.wait(delay):
                 for line in self.lines():
+                    has_estimated |= line.endswith(_LEFT)
                     print(line, file=sys.stderr, flush=True)
-                delay = self._period
+                waited += delay
+                if has_estimated or waited >= self._period:
+                    delay = self._period
 
     def _line(self, task: Task) -> str:
         parts = [f"{int(task.percentage)}% done"] if task.total else []
         parts.append(f"{_clock_time(task.elapsed or 0)} so far")
         if (seconds_left := self._seconds_left(task)) is not None:
-            parts.append(f"about {_clock_time(seconds_left)} left")
+            parts.append(f"about {_clock_time(seconds_left)} {_LEFT}")
         return f"{task.description}: {', '.join(parts)}"
 
     def _seconds_left(self, task: Task) -> float | None:

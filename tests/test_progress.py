@@ -80,10 +80,20 @@ def test_lines_are_for_what_is_no_terminal(monkeypatch):
 
 def test_lines_keep_coming_while_the_work_is_silent(monkeypatch):
     monkeypatch.setattr(sys, "stderr", pipe := Pipe())
-    with ProgressLines(first_after=0, period=0.001, clock=Clock()) as bars:
+    with ProgressLines(first_after=0.001, period=0.001, clock=Clock()) as bars:
         bars.add_task("Reading [a]", total=None)
         lines = [pipe.written.get(timeout=60) for _ in range(3)]
     assert lines == ["Reading [a]: 0:00:00 so far"] * 3
+
+
+def test_the_first_estimate_does_not_wait_for_a_whole_period(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", pipe := Pipe())
+    with ProgressLines(first_after=0.001, period=NEVER) as bars, shown_task(bars, "Work") as show:
+        assert pipe.written.get(timeout=60).endswith("so far")
+        show(0.5)
+        while not pipe.written.get(timeout=60).endswith("left"):
+            pass
+    assert pipe.written.empty()
 
 
 def test_short_work_prints_nothing_and_leaves_no_thread(capsys):
