@@ -65,6 +65,7 @@ nav:
       - training.md
       - trainers.md
       - rllib.md
+      - deployment.md
   - Judge:
       - evaluation.md
       - indicators.md
@@ -83,3 +84,4 @@ nav:
       - api/wrappers.md
       - api/evaluation.md
       - api/training.md
+      - api/deployment.md

@@ -14,6 +14,9 @@ from .errors import RainError as RainError
 from .errors import SolverError as SolverError
 from .errors import TwinError as TwinError
 from .policy.actor import Actor as Actor
+from .policy.deployed import DeployedController as DeployedController
+from .policy.deployed import MissingReadingError as MissingReadingError
+from .policy.deployed import load_controller as load_controller
 from .policy.folder import load_policy as load_policy
 from .records.reader import read_rain as read_rain
 from .rllib_env import SWMMMultiAgentEnv as SWMMMultiAgentEnv

@@ -21,7 +21,7 @@ from tests.test_parallel import returns
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-NEED_A_TRAINER = {"rllib.md", "trainers.md", "training.md", "tutorial.md"}
+NEED_A_TRAINER = {"deployment.md", "rllib.md", "trainers.md", "training.md", "tutorial.md"}
 # Budgets are cut to keep the test short; a later option overrides an earlier one.
 SHORT = {"train": ["--steps", "2000"], "evaluate": ["--episodes", "1", "--tune", "0"]}
 

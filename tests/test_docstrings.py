@@ -30,6 +30,7 @@ PUBLIC = {
 NEED_A_TRAINER = {
     *("train", "load_policy", "register_learner", "SB3VecEnv", "SuperSuitVecEnv"),
     *("RLlibAdapter", "SWMMMultiAgentEnv", "make_rllib_env", "MappoLearner"),
+    *("load_controller", "DeployedController", "MissingReadingError"),
 }
 
 

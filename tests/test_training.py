@@ -35,7 +35,7 @@ def test_training_beats_open_and_random_and_evaluation_agrees_with_its_curve(tra
     assert learned > 0.8 * max(others)
     assert learned == pytest.approx(max(point["return"] for point in manifest["curve"]), rel=1e-4)
     assert manifest["baselines"]["open"] == pytest.approx(others[0])
-    files = {"policy.json", "actor.npz", "config.yaml", "checkpoint", "curve.png"}
+    files = {"policy.json", "actor.npz", "config.yaml", "checkpoint", "curve.png", "wiring.json"}
     assert {path.name for path in run.glob("[!.]*")} == files
 
 

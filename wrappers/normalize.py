@@ -87,6 +87,11 @@ class NormalizeObservation(ObservationWrapper):
         }
         self.set_observations(replace(self.observations, columns=columns, physical=False))
 
+    @property
+    def scales(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each feature's present center and spread, in SI."""
+        return self._center.copy(), self._spread.copy()
+
     def transform(self, vector: np.ndarray) -> np.ndarray:
         if self._running and not self.frozen and self.core.mode == "train":
             self._running.update_from_moments(vector, 0.0, 1)

@@ -1,6 +1,7 @@
 """The commands. Each loads what it needs when it runs, so that `--help` is quick."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -136,6 +137,25 @@ def export(
 
     _check_output(out, ())
     export_storm(config, policy, storm, tune, out)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def onnx(
+    folder: Annotated[Path, typer.Argument(help="A folder written by train.")],
+    out: Annotated[Path, typer.Option(help="The .onnx file.")],
+) -> None:
+    """Write a trained network as ONNX, from readings in SI to settings. Needs no model."""
+    from swmm_gym.cli.terminal import print_controller
+    from swmm_gym.policy.deployed import load_controller
+
+    _check_output(out, (".onnx",))
+    with warnings.catch_warnings(record=True) as notes:
+        controller = load_controller(folder)
+    controller.to_onnx(out)
+    print_controller(controller)
+    for note in notes:
+        print(f"Note: {note.message}")
     print(f"Wrote {out}")
 
 

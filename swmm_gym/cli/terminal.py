@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from swmm_gym.policy.deployed import DeployedController
     from swmm_gym.policy.manifest import Manifest
     from swmm_gym.studies.results import Results
 
@@ -25,6 +26,17 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[str | Text]]) -
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+def print_controller(controller: "DeployedController") -> None:
+    sensors = [[name, each.unit, each.meaning] for name, each in controller.sensors.items()]
+    print_table(["reading", "unit", "meaning"], sensors)
+    actuators = [
+        [name, each.link, f"{each.low:g}", f"{each.high:g}", str(each.steps or "")]
+        for name, each in controller.actuators.items()
+    ]
+    print_table(["setting", "link", "low", "high", "steps"], actuators)
+    print(f"Columns are in this order. Run it every {controller.decision_interval} s.")
 
 
 def print_comparison(results: "Results") -> None:

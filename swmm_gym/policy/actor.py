@@ -2,8 +2,13 @@
 
 import io
 from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
+
+from swmm_gym.errors import ConfigError
+from swmm_gym.files import read_bytes
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights of shape (outputs, inputs), and biases
 
@@ -40,6 +45,17 @@ class Actor:
             outputs.append(values @ weights.T + biases)
         return np.concatenate(outputs, axis=-1).clip(-1, 1)
 
+    @property
+    def input_positions(self) -> list[range]:
+        """For each network, the part of the observation that it reads."""
+        sizes = [layers[0][0].shape[1] for layers in self.networks]
+        return [range(end - size, end) for size, end in zip(sizes, np.cumsum(sizes))]
+
+    @property
+    def output_counts(self) -> list[int]:
+        """For each network, how many agents it steers."""
+        return [layers[-1][0].shape[0] for layers in self.networks]
+
     def to_bytes(self) -> bytes:
         arrays = [array for layers in self.networks for layer in layers for array in layer]
         buffer = io.BytesIO()
@@ -52,3 +68,10 @@ class Actor:
             arrays = (stored[f"arr_{i}"] for i in range(len(stored) - 1))
             layers = zip(arrays, arrays)
             return cls([[next(layers) for _ in range(depth)] for depth in stored["depths"]])
+
+    @classmethod
+    def read(cls, path: Path) -> "Actor":
+        try:
+            return cls.from_bytes(read_bytes(path))
+        except (ValueError, KeyError, EOFError, BadZipFile):
+            raise ConfigError(f"{path} is damaged") from None

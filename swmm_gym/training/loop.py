@@ -13,6 +13,7 @@ from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.policy.curves import save_learning_curve
+from swmm_gym.policy.env_wiring import save_wiring
 from swmm_gym.policy.folder import TrainingFolder, spaces_of
 from swmm_gym.policy.manifest import Budget, CurvePoint, Manifest
 from swmm_gym.progress import progress_bars
@@ -78,6 +79,7 @@ def train(
             manifest.budget = Budget(minutes=minutes, steps=steps)
         manifest.budget = manifest.budget or Budget(minutes=DEFAULT_MINUTES, steps=None)
         scenario = folder.fitted_to(base).replace(split="train")
+        save_wiring(scenario, folder.path)
         if manifest.share_spent >= 1:
             return manifest.to_dict()
         # A resumed run must not meet the storms that it began with again.
