@@ -207,7 +207,8 @@ def test_settings_keep_to_bounds_and_to_the_nearest_step_with_ties_up(make_folde
     (folder / "actor.npz").write_bytes(Actor([passes_on_first_input]).to_bytes())
     edit_wiring(folder, lambda stored: stored["actuators"]["gate"].update(steps=steps))
     controller = load_controller(folder)
-    cases = [READINGS | {"node_depth:Tank": x} for x in (-9, -1, -0.51, -0.5, -0.01, 0, 1, 9)]
+    actions = (-9, -1, -0.51, -0.5, -0.01, -2e-7, 1, 9)  # -2e-7 is a tie but for rounding
+    cases = [READINGS | {"node_depth:Tank": action} for action in actions]
     for results in (list(map(controller, cases)), exported(controller, folder)(cases)):
         gates = np.float32([settings["gate"] for settings in results])
         assert gates == pytest.approx(expected)

@@ -4,7 +4,6 @@ import math
 import os
 import warnings
 from collections.abc import Mapping
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.files import write_atomically
 from swmm_gym.policy.actor import Actor
-from swmm_gym.policy.wiring import WIRING_FILE, Wiring
+from swmm_gym.policy.wiring import WIRING_FILE, Actuator, Sensor, Wiring
 
 _LARGEST_READING = float(np.finfo(np.float32).max)  # the network takes float32
 
@@ -67,11 +66,15 @@ class DeployedController:
     def __init__(
         self, wiring: Wiring, actor: Actor, hold: int, fallback: Mapping[str, float]
     ) -> None:
-        if not isinstance(hold, Integral) or hold < 0:
+        if not isinstance(hold, int | np.integer) or hold < 0:
             raise ConfigError(f"hold is a whole number of calls, from 0 up, not {hold!r}")
-        self.sensors, self.actuators = wiring.sensors, wiring.actuators
-        self.decision_interval, self.not_applied = wiring.decision_interval, wiring.not_applied
-        self._wiring, self._actor, self._hold = wiring, actor, hold
+        self.sensors: dict[str, Sensor] = wiring.sensors
+        self.actuators: dict[str, Actuator] = wiring.actuators
+        self.decision_interval: int = wiring.decision_interval
+        self.not_applied: dict[str, Any] = wiring.not_applied
+        self._wiring = wiring
+        self._actor = actor
+        self._hold = hold
         self._fallback = {agent: self._checked_fallback(agent, x) for agent, x in fallback.items()}
         self._needs = wiring.needs(actor)
         self.reset()

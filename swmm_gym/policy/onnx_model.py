@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from swmm_gym import __version__
 from swmm_gym.policy.actor import Actor
-from swmm_gym.policy.wiring import Wiring
+from swmm_gym.policy.wiring import TIE, Wiring
 
 # Those of ONNX 1.8, so that old runtimes load the file too.
 _OPSET, _IR_VERSION = 13, 7
@@ -102,7 +102,7 @@ def _settings(graph: _Graph, actions: str, wiring: Wiring) -> str:
 
     share = graph.apply("Add", graph.apply("Mul", actions, half), half)
     in_steps = graph.apply("Mul", share, gaps)
-    nearest_step = graph.apply("Floor", graph.apply("Add", in_steps, half))
+    nearest_step = graph.apply("Floor", graph.apply("Add", in_steps, graph.constant(0.5 + TIE)))
     share = graph.apply("Where", stepped, graph.apply("Div", nearest_step, gaps), share)
     settings = graph.apply("Add", low, graph.apply("Mul", span, share))
     return graph.apply("Min", settings, high)

@@ -10,6 +10,7 @@ from swmm_gym.policy.actor import Actor
 from swmm_gym.stored import Record, StoredFile
 
 WIRING_FILE = "wiring.json"
+TIE = 1e-6  # of a step; an action halfway between two may have lost this much as a float32
 
 
 class Sensor(Record):
@@ -40,7 +41,7 @@ class Actuator(Record):
         share = (action + 1) / 2
         if self.steps:
             gaps = self.steps - 1
-            share = math.floor(share * gaps + 0.5) / gaps
+            share = math.floor(share * gaps + 0.5 + TIE) / gaps
         setting = self.low + (self.high - self.low) * share
         return min(setting, self.high)  # the sum may have been rounded up
 
