@@ -63,6 +63,7 @@ nav:
       - engine.md
   - Train:
       - training.md
+      - rules.md
       - trainers.md
       - rllib.md
       - deployment.md

@@ -386,6 +386,8 @@ def test_train_writes_the_wiring_of_its_policy(model, tmp_path):
     folder = tmp_path / "run"
     train(model, folder, steps=1, max_steps=2, forecast={"bins": 2}, progress=False)
     assert (folder / "wiring.json").is_file()
+    manifest = json.loads((folder / "policy.json").read_text()) | {"choice": None}
+    (folder / "policy.json").write_text(json.dumps(manifest))  # so that the env plays the network
     check_against_the_env(folder, load_controller(folder), max_steps=30)
 
 

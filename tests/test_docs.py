@@ -24,6 +24,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEED_A_TRAINER = {"deployment.md", "rllib.md", "trainers.md", "training.md", "tutorial.md"}
 # Budgets are cut to keep the test short; a later option overrides an earlier one.
 SHORT = {"train": ["--steps", "2000"], "evaluate": ["--episodes", "1", "--tune", "0"]}
+# Its examples need a network that beats the model's own control.
+LONGER = {"deployment.md": {"train": ["--steps", "60000"]}}
 
 
 def name(page):
@@ -59,9 +61,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 config.write_bytes(config.read_bytes() + code.encode())
         for command in re.findall(r"(?m)^swmm-gym (.*)", code):
             words = shlex.split(command)
-            subprocess.run(
-                [sys.executable, "-m", "swmm_gym", *words, *SHORT.get(words[0], [])], check=True
-            )
+            short = (SHORT | LONGER.get(name(page), {})).get(words[0], [])
+            subprocess.run([sys.executable, "-m", "swmm_gym", *words, *short], check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

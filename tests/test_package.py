@@ -16,7 +16,7 @@ from tests.networks import CONFIGS, plain_run, play, reported, write
 ROOT = Path(__file__).parent.parent
 # Lowest first. A module may import from its own layer and from those before it.
 LAYERS = [
-    ["errors", "files", "progress"],
+    ["errors", "files", "progress", "deadline"],
     ["stored", "config", "configs", "model"],
     ["simulator", "records"],
     ["engine"],

@@ -100,27 +100,24 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="Default: 5, unless --steps.")] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     seed: Seed = 0,
-    backend: Annotated[str, typer.Option(help="sb3 for PPO, or rllib for MAPPO.")] = "sb3",
+    backend: Annotated[str, typer.Option(help="rules, sb3 for PPO, or rllib for MAPPO.")] = "sb3",
+    simulator: Annotated[str | None, typer.Option(help="swmm or twin. Default: it checks.")] = None,
     address: Annotated[str | None, typer.Option(help="A running Ray cluster to use.")] = None,
 ) -> None:
     """Train a policy. Run the same command again to resume after an interruption."""
-    from swmm_gym.cli.terminal import print_training
-    from swmm_gym.policy.manifest import Manifest
+    from swmm_gym.cli.terminal import print_rules, print_training
+    from swmm_gym.policy.folder import TrainingFolder
+    from swmm_gym.policy.rules import LevelRules
     from swmm_gym.training import loop
 
-    scenario = _load(config)
-    manifest = loop.train(
-        scenario,
-        out,
-        minutes=minutes,
-        steps=steps,
-        seed=seed,
-        backend=backend,
-        address=address,
+    scenario = _load(config).replace(**{"simulator": simulator} if simulator else {})
+    loop.train(
+        scenario, out, minutes=minutes, steps=steps, seed=seed, backend=backend, address=address
     )
-    print_training(Manifest.model_validate(manifest))
-    if scenario.config.simulator == "twin":
-        print("These figures come from the twin, and SWMM has not confirmed them.")
+    folder = TrainingFolder(out)
+    print_training(folder.manifest())
+    if isinstance(rules := folder.handed_over(), LevelRules) and rules.rules:
+        print_rules(rules, scenario)
     print(f"Wrote {out}. Try: swmm-gym evaluate {config} --policy {out} --policy efd")
 
 
@@ -144,6 +141,7 @@ def export(
 def onnx(
     folder: Annotated[Path, typer.Argument(help="A folder written by train.")],
     out: Annotated[Path, typer.Option(help="The .onnx file.")],
+    force: Annotated[bool, typer.Option(help="Even if training kept the model's control.")] = False,
 ) -> None:
     """Write a trained network as ONNX, from readings in SI to settings. Needs no model."""
     from swmm_gym.cli.terminal import print_controller
@@ -151,11 +149,26 @@ def onnx(
 
     _check_output(out, (".onnx",))
     with warnings.catch_warnings(record=True) as notes:
-        controller = load_controller(folder)
+        controller = load_controller(folder, force=force)
     controller.to_onnx(out)
     print_controller(controller)
     for note in notes:
         print(f"Note: {note.message}")
+    print(f"Wrote {out}")
+
+
+@app.command()
+def rules(
+    config: Config,
+    policy: Annotated[str, typer.Option(help="A folder of the rules back end, static or efd.")],
+    out: Annotated[Path, typer.Option(help="The new .inp file.")],
+    tune: Tune = None,
+) -> None:
+    """Write your model with a policy as its [CONTROLS], for SWMM alone and any rain."""
+    from swmm_gym.cli.rules import write_policy
+
+    _check_output(out, ())
+    write_policy(_load(config), policy, tune, out)
     print(f"Wrote {out}")
 
 

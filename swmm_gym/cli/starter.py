@@ -11,7 +11,7 @@ import yaml
 from swmm_gym.env.core import SWMMEnv
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
-from swmm_gym.model.switching import switched_pumps
+from swmm_gym.model.own_control import switched_pumps
 from swmm_gym.progress import progress_bars, shown_task
 from swmm_gym.training.calibration import calibrate
 
@@ -22,7 +22,7 @@ def write_starter(model: Path, out: Path, measure: bool) -> None:
     with SWMMEnv({"inp_file": model}) as env:
         network, agents = env.engine.network, list(env.engine.agents.values())
         scenario = env.scenario
-    on_off = switched_pumps(scenario.model.source.inp)
+    on_off = switched_pumps(scenario.model)
     as_written = {
         agent.name: {"link_id": agent.link.id, "steps": 2 if agent.link.id in on_off else None}
         for agent in agents

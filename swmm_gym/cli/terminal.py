@@ -9,8 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from swmm_gym.env.scenario import Scenario
     from swmm_gym.policy.deployed import DeployedController
     from swmm_gym.policy.manifest import Manifest
+    from swmm_gym.policy.rules import LevelRules
     from swmm_gym.studies.results import Results
 
 _VERDICT_STYLES = {"better": "green", "worse": "red", "": "dim"}
@@ -57,12 +59,34 @@ def print_comparison(results: "Results") -> None:
 
 
 def print_training(manifest: "Manifest") -> None:
-    print(f"Trained for {manifest.steps:,} steps in {manifest.seconds:.0f} s.")
-    scores = manifest.baselines | {"learned": manifest.best.return_}
-    held = {**manifest.final_storage, "learned": manifest.best.final_storage}
+    print(f"Trained on {manifest.simulator}. {manifest.simulator_reason}")
+    print(f"It took {manifest.steps:,} steps and {manifest.seconds:.0f} s.")
+    scores: dict[str, float] = dict(manifest.baselines)
+    held: dict[str, float | None] = dict(manifest.final_storage)
+    if manifest.curve:
+        scores["learned"], held["learned"] = manifest.best.return_, manifest.best.final_storage
     rows = []
     for name, score in scores.items():
         volume = "" if held.get(name) is None else f"{held[name]:,.0f}"
         rows.append([manifest.label(name), f"{score:,.6g}", volume])
-    print_table(["policy", "validation return", "held at the end, m³"], rows)
+    print_table(
+        ["policy", f"validation return on {manifest.simulator}", "held at the end, m³"], rows
+    )
     print("These are storms of the train split, on which the learned policy was also chosen.")
+    if choice := manifest.choice:
+        if choice.storms:
+            returns = f"its return is {choice.learned:,.6g}, and the model's {choice.model:,.6g}"
+            print(f"In SWMM, on {choice.storms} train storm(s), {returns}.")
+        if choice.objection:
+            print(
+                f"The model's own control is handed over, not what was learned: {choice.objection}."
+            )
+
+
+def print_rules(rules: "LevelRules", scenario: "Scenario") -> None:
+    from swmm_gym.engine.agents import find_agents
+    from swmm_gym.policy.rules_in_words import in_words
+
+    print(f"The rules, applied every {scenario.config.time_sync.decision_interval} s:")
+    for line in in_words(rules, find_agents(scenario.config, scenario.model.network)):
+        print(f"  {line}")

@@ -82,6 +82,7 @@ class AgentSettings(Settings):
     high: Fraction = 1.0
     steps: Annotated[Levels, BeforeValidator(_on_off_is_two)] | None = None
     observations: Features | None = None
+    watch_only: bool = False  # the model's own control keeps its link
 
     @model_validator(mode="after")
     def _room_to_act(self) -> Self:

@@ -11,11 +11,14 @@ from swmm_gym.controllers.feedback import (
     EQUAL_FILLING,
     Family,
     Feedback,
+    feedback_as_rules,
     for_baselines,
 )
 from swmm_gym.controllers.mpc import ModelPredictive
 from swmm_gym.controllers.tuning import Tuner
+from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.policy.rules import LevelRules
 
 
 class FullyOpen(Controller):
@@ -58,6 +61,12 @@ class TunedFeedback(Controller):
 
     def feedback(self, env: Any) -> Feedback:
         return Feedback(env.unwrapped.engine.agents.values(), self.parameters)
+
+    def as_rules(self) -> LevelRules | None:
+        if self.knows_future:
+            return None
+        agents = find_agents(self.scenario.config, self.scenario.model.network)
+        return feedback_as_rules(list(agents.values()), self.parameters)
 
     def details(self) -> dict[str, Any]:
         return {"parameters": self.parameters.tolist()}

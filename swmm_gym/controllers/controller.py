@@ -6,6 +6,7 @@ from typing import Any
 from swmm_gym.controllers.feedback import for_baselines
 from swmm_gym.controllers.tuning import Tuner
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.policy.rules import LevelRules
 
 Policy = Callable[[Any], Any]  # from an observation to an action
 
@@ -75,6 +76,10 @@ class Controller:
         if self.knows_future:
             return [f"{name} knows the future rain and the true state: it is a yardstick only."]
         return []
+
+    def as_rules(self) -> LevelRules | None:
+        """Return itself as level rules for `swmm-gym rules`, if it is no more than that."""
+        return None
 
     def details(self) -> dict[str, Any]:
         """Return what else to store with its results, such as its parameters, as data for JSON."""

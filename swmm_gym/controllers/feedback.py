@@ -1,5 +1,6 @@
 """The `static` and `efd` baselines: settings from a few parameters and the water levels."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from swmm_gym.engine.agents import Agent
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.policy.rules import LevelRules, Rule
 from swmm_gym.stack import PHYSICAL
 
 DEPTHS = ("upstream_depth", "downstream_depth")
@@ -73,6 +75,20 @@ class Feedback:
         above_mean = own - own.mean(axis=-1, keepdims=True)
         opening = bias + gains[0] * own + gains[1] * downstream + gains[2] * above_mean + offset
         return self._low + self._range * opening.clip(0, 1)
+
+
+def feedback_as_rules(agents: list[Agent], parameters: np.ndarray) -> LevelRules:
+    """`Feedback` is linear in the depths, so it is a set of level rules."""
+    rules = {}
+    for agent, (bias, own, downstream, above_mean) in zip(agents, parameters.T.tolist()):
+        by_filling = [(agent.upstream, own + above_mean), (agent.downstream, downstream)]
+        by_filling += [(other.upstream, -above_mean / len(agents)) for other in agents]
+        gains: dict[str, float] = defaultdict(float)
+        for node, gain in by_filling:
+            gains[node.id] += gain / (node.full_depth or 1)
+        gains = {node: gain for node, gain in gains.items() if abs(gain) > 1e-9}
+        rules[agent.name] = Rule(base=bias, gains=gains, switches=False)
+    return LevelRules.new(rules=rules)
 
 
 def uniform(row: Iterable[float], agents: int) -> np.ndarray:

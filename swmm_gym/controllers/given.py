@@ -11,6 +11,7 @@ from swmm_gym.engine.agents import find_agents
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.policy.rules import LevelRules
 
 
 class FixedSettings(Controller):
@@ -59,8 +60,19 @@ class TrainedPolicy(UsersPolicy):
 
     def __init__(self, scenario: Scenario, path: Path) -> None:
         folder = TrainingFolder(path)
-        actor = folder.actor()
-        super().__init__(folder.fitted_to(scenario), actor)
+        super().__init__(*folder.playable(scenario))
+        choice, self._handed_over = folder.manifest().choice, folder.handed_over()
+        self._objection = choice.objection if choice else ""
+
+    def as_rules(self) -> LevelRules | None:
+        return self._handed_over if isinstance(self._handed_over, LevelRules) else None
+
+    def caveats(self, name: str) -> list[str]:
+        caveats = super().caveats(name)
+        if self._objection:
+            learned = f"Training learned another, but {self._objection}."
+            caveats.append(f"{name} is the model's own control. {learned}")
+        return caveats
 
 
 def is_number(text: str) -> bool:

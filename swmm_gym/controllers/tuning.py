@@ -18,6 +18,7 @@ MOST_EPISODES = 2000
 _FAIR_FINAL = 24  # storms; on fewer, a lucky finalist wins
 _LEAST_STORMS = 6  # on which to judge a candidate
 _EFFORT = 4e7  # links times routing steps: about half a minute of one core
+_TWIN_STEP = 1000  # s; a routing step at which SWMM would be as quick as the twin
 _GAIN_SCALE = np.array([1.0, 2.0, 2.0, 4.0])[:, None]  # how far to search in each row
 _SPREAD = 0.15  # of the first candidates' settings, as a share of an agent's range
 
@@ -28,7 +29,8 @@ def default_budget(scenario: Scenario) -> int:
     seconds = scenario.episodes.longest
     if config.step_limit:
         seconds = min(seconds, config.step_limit * config.time_sync.decision_interval)
-    return min(int(_EFFORT / (len(network.links) * seconds / network.routing_step)), MOST_EPISODES)
+    step = _TWIN_STEP if config.simulator == "twin" else network.routing_step
+    return min(int(_EFFORT / (len(network.links) * seconds / step)), MOST_EPISODES)
 
 
 class Tuner:
@@ -47,7 +49,8 @@ class Tuner:
         self._agents = list(find_agents(scenario.config, scenario.model.network).values())
         self.budget = default_budget(scenario) if budget is None else budget
         self._show = show
-        self._count = count = scenario.episodes.count("train")
+        count = scenario.episodes.count("train")
+        self._count = count = min(count, scenario.config.storm_pool or count)
         # Fresh storms for each generation, so that the parameters fit the climate and not a sample.
         self._storms = (number % count for number in itertools.count())
         self._found: dict[Family, np.ndarray] = {}

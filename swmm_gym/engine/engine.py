@@ -16,6 +16,7 @@ from swmm_gym.model.model import Model
 from swmm_gym.model.network import Link, Node
 from swmm_gym.model.rainfall import hyetographs, with_readable_rain
 from swmm_gym.simulator.choice import load_model, make_simulator, swmm_only
+from swmm_gym.simulator.partly_owned import PartlyOwned
 from swmm_gym.simulator.protocol import Simulator
 from swmm_gym.simulator.readings import RAIN, TIME, TOTALS, Kind, Quantity, Readings
 
@@ -84,7 +85,12 @@ class SWMMEngine:
         self.decision_interval = config.time_sync.decision_interval
         self.owned = [] if config.watch_only else [agent.link for agent in self.agents.values()]
         self.has_stepped_agents = bool(self.owned) and any(a.steps for a in self.agents.values())
-        self.simulator = make_simulator(config, self.model, self.owned)
+        watching = {name for name, agent in (config.agents or {}).items() if agent.watch_only}
+        left_to_model = {self.agents[name].link for name in watching}
+        self.steered = [link for link in self.owned if link not in left_to_model]
+        self.simulator = make_simulator(config, self.model, self.steered)
+        if self.steered != self.owned:
+            self.simulator = PartlyOwned(self.simulator, self.owned, self.steered)
         self.targets: list[float] = []  # the settings asked of the owned links, in agent order
         # The readings at the start and at the end of the last step. An env's step starts where its
         # previous one ended, even if `step` was called between them.

@@ -12,6 +12,7 @@ import numpy as np
 from swmm_gym.errors import ConfigError, unknown
 from swmm_gym.files import write_atomically
 from swmm_gym.policy.actor import Actor
+from swmm_gym.policy.manifest import Manifest
 from swmm_gym.policy.wiring import WIRING_FILE, Actuator, Sensor, Wiring
 
 _LARGEST_READING = float(np.finfo(np.float32).max)  # the network takes float32
@@ -24,7 +25,7 @@ class MissingReadingError(RuntimeError):
 
     Examples:
         >>> _ = swmm_gym.train("ponds", "policy", steps=1, max_steps=2, progress=False)
-        >>> swmm_gym.load_controller("policy")({})
+        >>> swmm_gym.load_controller("policy", force=True)({})
         Traceback (most recent call last):
         swmm_gym.policy.deployed.MissingReadingError: no recent reading of node_depth:...
     """
@@ -52,7 +53,7 @@ class DeployedController:
 
     Examples:
         >>> _ = swmm_gym.train("ponds", "policy", steps=1, max_steps=2, progress=False)
-        >>> controller = swmm_gym.load_controller("policy")
+        >>> controller = swmm_gym.load_controller("policy", force=True)
         >>> readings = dict.fromkeys(controller.sensors, 0.0)
         >>> settings = controller(readings)
         >>> controller(readings | {"rainfall": None}) == settings
@@ -166,22 +167,27 @@ class DeployedController:
 
 
 def load_controller(
-    path: str | os.PathLike[str], *, hold: int = 3, fallback: Mapping[str, float] | None = None
+    path: str | os.PathLike[str],
+    *,
+    hold: int = 3,
+    fallback: Mapping[str, float] | None = None,
+    force: bool = False,
 ) -> DeployedController:
     """Return a trained network that runs on sensor readings, without a model or a simulator.
 
     It warns if the policy was trained under `safety` or `rate_limit`, which it does not apply.
 
     Args:
-        path: A folder that `train` wrote. Only `wiring.json` and `actor.npz` are read. A folder
+        path: A folder that `train` wrote. It needs only `wiring.json` and `actor.npz`. A folder
             of release 0.1.0 has no `wiring.json`, and needs its model.
         hold: For how many calls in a row the last reading stands in for a missing one.
         fallback: By agent, the setting from 0 to 1 that it gets once a reading that it needs is
             missing for longer. For an agent without one, the call raises `MissingReadingError`.
+        force: Load it even if training found it no better than the model's own control.
 
     Examples:
         >>> _ = swmm_gym.train("ponds", "policy", steps=1, max_steps=2, progress=False)
-        >>> controller = swmm_gym.load_controller("policy")
+        >>> controller = swmm_gym.load_controller("policy", force=True)
         >>> controller.sensors["link_flow:NorthGate"].unit
         'm³/s'
         >>> list(controller(dict.fromkeys(controller.sensors, 0.0)))
@@ -190,6 +196,14 @@ def load_controller(
     folder = Path(path)
     if not (folder / "actor.npz").is_file():
         raise ConfigError(f"{folder} holds no trained network: it has no actor.npz")
+    choice = (
+        Manifest.read(folder / "policy.json").choice if (folder / "policy.json").exists() else None
+    )
+    if choice and choice.objection and not force:
+        raise ConfigError(
+            f"training kept the model's own control, not the network in {folder}: "
+            f"{choice.objection}. Train for longer, or force it"
+        )
     actor = Actor.read(folder / "actor.npz")
     stored = folder / WIRING_FILE
     wiring = Wiring.read(stored) if stored.exists() else _wiring_from_model(folder)

@@ -51,9 +51,7 @@ def wiring_of(env: Any) -> Wiring:
         for (name, _), center, spread in zip(named_sensors, centers.tolist(), spreads.tolist())
     ]
     actuators = {
-        name: Actuator(
-            link=agent.link.id, low=agent.low, high=agent.high, steps=getattr(agent, "steps", None)
-        )
+        name: Actuator(link=agent.link.id, low=agent.low, high=agent.high, steps=agent.steps)
         for name, agent in core.engine.agents.items()
     }
     keys = core.scenario.plain_config

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import yaml
@@ -19,6 +18,7 @@ from swmm_gym.errors import ConfigError
 from swmm_gym.files import PARTIAL_FILES, read_bytes, write_atomically
 from swmm_gym.policy.actor import Actor
 from swmm_gym.policy.manifest import AgentSpaces, Manifest, Spaces
+from swmm_gym.policy.rules import LevelRules
 from swmm_gym.stack import make_stack
 
 _LOCK = ".swmm_gym.lock"
@@ -47,7 +47,7 @@ def spaces_of(scenario: Scenario) -> Spaces:
 
 
 class TrainingFolder:
-    """`policy.json` (format, spaces, progress), `actor.npz`, `config.yaml` and `checkpoint`.
+    """`policy.json` (spaces, progress), `config.yaml`, `checkpoint`, and the best policy so far.
 
     Each file is replaced in one move. `policy.json` is the first to be written, which marks the
     folder as a run's, and at each checkpoint the last.
@@ -92,10 +92,24 @@ class TrainingFolder:
         self.manifest()  # which says what is wrong with a folder that is no run's
         if not (self.path / "actor.npz").exists():
             raise ConfigError(f"{self.path} holds no policy yet: resume its training")
-        try:
-            return Actor.from_bytes(read_bytes(self.path / "actor.npz"))
-        except (ValueError, KeyError, EOFError, BadZipFile):
-            raise ConfigError(f"{self.path / 'actor.npz'} is damaged") from None
+        return Actor.read(self.path / "actor.npz")
+
+    def learned(self) -> Actor | LevelRules:
+        """Return the best policy so far."""
+        path = self.path / "rules.json"
+        return LevelRules.read(path) if self.started and path.exists() else self.actor()
+
+    def handed_over(self) -> Actor | LevelRules:
+        """Return that policy, unless SWMM has found it no better than the model's own control."""
+        choice = self.manifest().choice
+        return LevelRules.new(rules={}) if choice and choice.objection else self.learned()
+
+    def playable(self, scenario: Scenario) -> tuple[Scenario, Callable[[np.ndarray], np.ndarray]]:
+        """Return the stack on which the policy that is handed over plays, and that policy."""
+        policy, fitted = self.handed_over(), self.fitted_to(scenario)
+        if isinstance(policy, Actor):
+            return fitted, policy
+        return policy.scenario(scenario), policy.policy(scenario)
 
     def checkpoint(self) -> bytes | None:
         path = self.path / "checkpoint"
@@ -126,16 +140,21 @@ class TrainingFolder:
 
             gages = [gage.id for gage in scenario.model.network.gages]
             plain |= save_table(scenario.config, gages, self.path / "rain.csv")
+        plain.pop("simulator", None)  # the twin is for learning, and SWMM for all else
         plain |= {key: str(Path(plain[key]).resolve()) for key in PATH_KEYS if key in plain}
         plain["saved_in"] = str(self.path.resolve())  # so that files are found if all move together
         text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None)
         write_atomically(self.path / "config.yaml", text.encode())
 
-    def save(self, manifest: Manifest, actor: Actor | None, checkpoint: bytes | None) -> None:
+    def save(
+        self, manifest: Manifest, policy: Actor | LevelRules | None, checkpoint: bytes | None
+    ) -> None:
         if checkpoint:
             write_atomically(self.path / "checkpoint", checkpoint)
-        if actor:
-            write_atomically(self.path / "actor.npz", actor.to_bytes())
+        if isinstance(policy, LevelRules):
+            policy.write(self.path / "rules.json")
+        elif policy:
+            write_atomically(self.path / "actor.npz", policy.to_bytes())
         manifest.write(self.path / "policy.json")
 
 
@@ -160,7 +179,8 @@ def load_policy(
         300.0
     """
     folder = TrainingFolder(path)
-    actor = folder.actor()
+    folder.manifest()  # which says what is wrong with a folder that is no run's
     render_mode = overrides.pop("render_mode", None)
     scenario = Scenario.load(folder.path / "config.yaml" if config is None else config, **overrides)
-    return make_stack(folder.fitted_to(scenario), render_mode), actor
+    scenario, policy = folder.playable(scenario)
+    return make_stack(scenario, render_mode), policy

@@ -66,6 +66,16 @@ class CurvePoint(Record):
     seconds: float
     return_: float = Field(alias="return")
     final_storage: float | None = None  # m³
+    hoarded: float = 0.0  # the share of a storm's water that it keeps for good, beyond a tolerance
+
+
+class FinalChoice(Record):
+    """The best policy against the model's own control, in SWMM."""
+
+    objection: str  # why the model's control is kept; empty if the policy is handed over
+    storms: int = 0
+    learned: float | None = None  # mean returns
+    model: float | None = None
 
 
 class RewardIdentity(Record):
@@ -76,7 +86,7 @@ class RewardIdentity(Record):
 
 
 class Manifest(StoredFile):
-    newest_format: ClassVar[int] = 1
+    newest_format: ClassVar[int] = 2
 
     swmm_gym: str = ""
     # What must be the same for the run to resume
@@ -91,15 +101,22 @@ class Manifest(StoredFile):
     baselines: dict[str, float] = {}
     final_storage: dict[str, float] = {}
     untuned: list[str] = []
+    # What it learns on, and why
+    simulator: str = "swmm"
+    simulator_reason: str = ""
+    swmm_seconds: float = 0.0  # about what an episode takes it
     # Progress
     budget: Budget | None = None
     steps: int = 0
     seconds: float = 0.0
     curve: list[CurvePoint]
+    finished_budget: Budget | None = None
+    choice: FinalChoice | None = None  # made when the budget is spent
 
     @property
     def best(self) -> CurvePoint:
-        return max(self.curve, key=lambda point: point.return_)
+        """The best of those that empty the network, or else the one that hoards least."""
+        return max(self.curve, key=lambda point: (-point.hoarded, point.return_))
 
     @property
     def share_spent(self) -> float:
@@ -109,6 +126,13 @@ class Manifest(StoredFile):
         return max(
             self.seconds / 60 / minutes if minutes else 0, self.steps / steps if steps else 0
         )
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether its budget has been used. A run of format 1 ended with no final choice."""
+        if self.choice:
+            return self.budget == self.finished_budget or self.share_spent >= 1
+        return self.format == 1 and self.share_spent >= 1
 
     def label(self, baseline: str) -> str:
         return f"{baseline} (untuned)" if baseline in self.untuned else baseline

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from swmm_gym.config import Config
 from swmm_gym.model.model import Model
 from swmm_gym.model.network import Link
+from swmm_gym.simulator.partly_owned import PartlyOwned
 from swmm_gym.simulator.protocol import Simulator
 from swmm_gym.simulator.swmm.loading import load_model
 from swmm_gym.simulator.swmm.simulator import SwmmSimulator
@@ -23,6 +24,8 @@ def make_simulator(config: Config, model: Model, owned: Sequence[Link]) -> Simul
 
 def swmm_only(simulator: Simulator, what: str) -> SwmmSimulator:
     """Return the simulator for `what` only SWMM can do, or say that this one cannot."""
+    if isinstance(simulator, PartlyOwned):
+        simulator = simulator.inner
     if not isinstance(simulator, SwmmSimulator):
         raise NotImplementedError(f"{what} needs SWMM itself as the simulator")
     return simulator

@@ -17,8 +17,9 @@ class Simulator(Protocol):
     in SI, and no handle, index or unit of the solver leaves a simulator.
     """
 
-    # Whether the episode's period is over.
-    ended: bool
+    @property
+    def ended(self) -> bool:
+        """Whether the episode's period is over."""
 
     def watch(self, quantity: Quantity) -> int:
         """Return a quantity's place in the readings, which hold it from the next reset on."""

@@ -49,13 +49,13 @@ def export_episode(env: Any, path: str | os.PathLike[str]) -> None:
         raise ConfigError("to export an episode, make the env with history=True and step it")
     path, engine = Path(path), recorder.core.engine
     episode = replace(engine.episode, end=engine.get_current_time())
-    inp = working_copy(engine.model.source, [link.id for link in engine.owned])
+    inp = working_copy(engine.model.source, [link.id for link in engine.steered])
     if not episode.storm and any(row.says(4, "FILE") for row in inp.rows("RAINGAGES")):
         episode = replace(episode, storm=_as_storm(engine, episode))
         inp = inp.edit("ADJUSTMENTS", lambda row: None if row.says(0, "RAIN") else row)
     inp = for_episode(inp, engine.model.source, episode)
     inp = inp.with_options({"END_TIME": format_time(time_of_day(episode.end))})
-    if engine.owned:
+    if engine.steered:
         inp = _with_settings(inp, engine, recorder.played)
     title = Inp(()).with_rows("TITLE", (Row(tuple(line.split())) for line in _TITLE))
     text, files = title.text + _merged(inp.without("TITLE")).text, {}
@@ -78,7 +78,8 @@ def _with_settings(inp: Inp, engine: SWMMEngine, played: list[tuple[int, list[fl
     priorities = [float(row.word(1)) for row in inp.rows("CONTROLS") if row.says(0, "PRIORITY")]
     applied = engine.simulator.applied_settings()
     changes: set[int] = set()
-    for i, link in enumerate(engine.owned):
+    for link in engine.steered:
+        i = engine.owned.index(link)
         name = f"swmm_gym_settings_{i}"
         rules += [
             Row(("RULE", name)),

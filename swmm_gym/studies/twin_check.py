@@ -1,5 +1,6 @@
 """Holding the twin against SWMM on a user's own problem."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -139,7 +140,12 @@ class TwinCheck:
 
 
 def check_twin(
-    config: ConfigSource | Scenario, storms: int = 2, *, progress: bool = True, **overrides: Any
+    config: ConfigSource | Scenario,
+    storms: int = 2,
+    *,
+    seconds: float = math.inf,
+    progress: bool = True,
+    **overrides: Any,
 ) -> TwinCheck:
     """Play the same storms on SWMM and on the twin, and compare them.
 
@@ -149,6 +155,7 @@ def check_twin(
     Args:
         config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
         storms: How many, from the first on. A smaller split is played once.
+        seconds: Each play on SWMM is cut short after so long by the clock.
         progress: Whether to show progress: as a bar on a terminal, and elsewhere as lines.
         **overrides: Config keys that replace those of `config`, such as `max_steps`.
 
@@ -173,17 +180,17 @@ def check_twin(
         ):
             env.reset(options={"storm": 0})  # any refusal comes before SWMM's long runs
         with shown_task(bars, "Comparing") as show:
-            return TwinCheck(scenario, _play_all(scenario, jobs, show))
+            return TwinCheck(scenario, _play_all(scenario, jobs, seconds, show))
 
 
 def _play_all(
-    scenario: Scenario, jobs: list[tuple[int, bool]], show: ShowShare
+    scenario: Scenario, jobs: list[tuple[int, bool]], seconds: float, show: ShowShare
 ) -> list[PairedPlay]:
     """Each job is a storm, and whether the model's own control plays it."""
     shares, pool = np.zeros(len(jobs)), ThreadPoolExecutor(available_cores())
     try:
         futures = [
-            pool.submit(play_on_both, scenario, *job, partial(shares.put, number))
+            pool.submit(play_on_both, scenario, *job, seconds, partial(shares.put, number))
             for number, job in enumerate(jobs)
         ]
         return list(results_in_order(futures, lambda: show(float(shares.mean()))))

@@ -1,5 +1,6 @@
 """Playing one storm with the same settings on both simulators."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -60,18 +61,25 @@ class PairedPlay:
 
 
 def play_on_both(
-    scenario: Scenario, storm: int, own_control: bool, show: ShowShare = show_nothing
+    scenario: Scenario, storm: int, own_control: bool, seconds: float, show: ShowShare
 ) -> PairedPlay:
+    """The play ends early if SWMM takes more than `seconds` by the clock."""
     on_twin, on_swmm = (
         for_baselines(scenario, watch_only=own_control, simulator=name) for name in ("twin", "swmm")
     )
-    swmm = _trace(on_swmm, storm, None, show_part(show, 0, _SWMM_SHARE))
+    swmm = _trace(on_swmm, storm, None, show_part(show, 0, _SWMM_SHARE), seconds)
     # SWMM's period can fall a second short, which must not give the twin a step more.
     twin = _trace(on_twin, storm, len(swmm.hours), show_part(show, _SWMM_SHARE, 1 - _SWMM_SHARE))
     return PairedPlay(storm, own_control, swmm, twin)
 
 
-def _trace(scenario: Scenario, storm: int, steps: int | None, show: ShowShare) -> Trace:
+def _trace(
+    scenario: Scenario,
+    storm: int,
+    steps: int | None,
+    show: ShowShare,
+    most_seconds: float = math.inf,
+) -> Trace:
     nodes = list(scenario.model.network.nodes)
     outfalls = [node for node in nodes if node.kind == "outfall"]
     with make_stack(scenario) as env:
@@ -84,7 +92,7 @@ def _trace(scenario: Scenario, storm: int, steps: int | None, show: ShowShare) -
         depths = [engine.watch(Quantity("node_depth", node)) for node in nodes]
         flooded = [engine.watch(Quantity("node_flooded", node)) for node in nodes]
         received = [engine.watch(Quantity("node_received", node)) for node in outfalls]
-        states, costs, seconds = _play(env, storm, steps, show)
+        states, costs, seconds = _play(env, storm, steps, show, most_seconds)
         balance = engine.get_system_stats()["routing"]
     totals, let_out = states[-1] - states[0], np.zeros(len(nodes))
     let_out[[node.index for node in outfalls]] = totals[received]
@@ -105,12 +113,12 @@ def _trace(scenario: Scenario, storm: int, steps: int | None, show: ShowShare) -
 
 
 def _play(
-    env: Any, storm: int, steps: int | None, show: ShowShare
+    env: Any, storm: int, steps: int | None, show: ShowShare, most_seconds: float = math.inf
 ) -> tuple[np.ndarray, dict[str, float], float]:
     """Return the readings at the start and after each decision, the costs, and the CPU time."""
     core, rng = env.unwrapped, np.random.default_rng(storm)
     held = max(_HELD_SECONDS // core.step_seconds, 1)
-    began = time.thread_time()
+    began, end = time.thread_time(), time.monotonic() + most_seconds
     env.reset(seed=storm, options={"storm": storm})
     states, infos, total = [core.engine.now], [], 0.0
     while core.running and core.steps != steps:
@@ -120,6 +128,8 @@ def _play(
         infos.append(env.step(settings)[4])
         states.append(core.engine.now)
         total -= core.get_reward()
+        if time.monotonic() > end:
+            break
     seconds = time.thread_time() - began
     show(1.0)
     terms = (key for key in infos[0] if key.startswith("cost_"))

@@ -1,9 +1,11 @@
 """Measuring the size of observations and rewards on sample episodes."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from swmm_gym.deadline import at_most, check_deadline
 from swmm_gym.env.features import Column
 from swmm_gym.env.layouts import ObservationLayout
 from swmm_gym.env.scenario import Scenario
@@ -23,10 +25,12 @@ class Samples(NamedTuple):
     rewards: np.ndarray
 
 
-def sample_steps(scenario: Scenario, episodes: int, show: ShowShare = show_nothing) -> Samples:
-    """Play episodes of the train split under seeded random settings."""
+def sample_steps(
+    scenario: Scenario, episodes: int, show: ShowShare = show_nothing, seconds: float = math.inf
+) -> Samples:
+    """Play episodes of the train split under seeded random settings, for at most `seconds`."""
     rng, observations, rewards = np.random.default_rng(0), [], []
-    with make_stack(scenario, **PHYSICAL, split="train") as env:
+    with make_stack(scenario, **PHYSICAL, split="train") as env, at_most(seconds):
         low, high = env.actions.low, env.actions.high
         for episode in range(episodes):
             env.reset(seed=episode)
@@ -38,16 +42,20 @@ def sample_steps(scenario: Scenario, episodes: int, show: ShowShare = show_nothi
                 rewards.append(reward)
                 share = max(env.core.share_played, env.core.steps / _MOST_STEPS)
                 show((episode + share) / episodes)
+                check_deadline()
     return Samples(env.observations, np.array(observations, float), np.array(rewards))
 
 
 def calibrate(
-    scenario: Scenario, episodes: int = 12, show: ShowShare = show_nothing
+    scenario: Scenario,
+    episodes: int = 12,
+    show: ShowShare = show_nothing,
+    seconds: float = math.inf,
 ) -> dict[str, Any]:
     """Return a `normalization` config: the scenario's own figures, and for the rest those measured
     on the train split under random settings."""
     given = scenario.config.normalization
-    layout, table, rewards = sample_steps(scenario, episodes, show)
+    layout, table, rewards = sample_steps(scenario, episodes, show, seconds)
     agents = {}
     for agent, part in layout.slices:
         agents[agent] = {

@@ -1,5 +1,6 @@
 """Making any config fit for a learner: features, scales and action range."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +14,11 @@ _MOST_EXTRA = 8  # of each sort, so that a large model does not swamp its agents
 _CLIP = 10
 
 
-def for_training(scenario: Scenario) -> Scenario:
-    """Return the scenario as trainers get it. What the config says about scales is kept."""
+def for_training(scenario: Scenario, seconds: float = math.inf) -> Scenario:
+    """Return the scenario as trainers get it. What the config says about scales is kept.
+
+    The others are measured for at most `seconds`.
+    """
     config = scenario.config
     if config.watch_only or config.action_space.type == "discrete":
         raise ConfigError("train needs continuous actions: remove watch_only or action_space")
@@ -24,7 +28,7 @@ def for_training(scenario: Scenario) -> Scenario:
             raise ConfigError("train cannot store features that are Python objects")
         agents = {name: _agent(agent, env) for name, agent in env.engine.agents.items()}
     scenario = scenario.replace(agents=agents, split="train", history=None)
-    normalization = {"clip": _CLIP} | calibrate(scenario)
+    normalization = {"clip": _CLIP} | calibrate(scenario, seconds=seconds)
     return scenario.replace(normalization=normalization, normalize_action_space=True, flatten=True)
 
 
@@ -37,6 +41,8 @@ def _agent(agent: Agent, env: SWMMEnv) -> dict[str, Any]:
     }
     settings |= {"upstream_node": agent.upstream.id, "downstream_node": agent.downstream.id}
     features, config = env.feature_names[agent.name], env.scenario.config
+    if config.agents and config.agents[agent.name].watch_only:
+        settings["watch_only"] = True
     chosen = config.observations or (config.agents and config.agents[agent.name].observations)
     if not chosen:
         features = list(dict.fromkeys([*features, *_helpful(env)]))

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from swmm_gym.errors import ConfigError
 from swmm_gym.policy.actor import Actor
+from swmm_gym.policy.rules import LevelRules
 
 
 class Learner(Protocol):
@@ -50,7 +51,7 @@ class Learner(Protocol):
             progress: The share of the budget that is spent, from 0 to 1.
         """
 
-    def actor(self) -> Actor:
+    def actor(self) -> Actor | LevelRules:
         """Return the present policy, without its exploration."""
 
     def checkpoint(self) -> bytes:

@@ -4,27 +4,26 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
-from swmm_gym import __version__
 from swmm_gym.config import ConfigSource
-from swmm_gym.controllers.registry import find_controller
-from swmm_gym.controllers.tuning import Tuner
+from swmm_gym.deadline import at_most
 from swmm_gym.env.scenario import Scenario
 from swmm_gym.errors import ConfigError
 from swmm_gym.policy.curves import save_learning_curve
-from swmm_gym.policy.env_wiring import save_wiring
-from swmm_gym.policy.folder import TrainingFolder, spaces_of
-from swmm_gym.policy.manifest import Budget, CurvePoint, Manifest
+from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.policy.manifest import Budget, CurvePoint, FinalChoice, Manifest
 from swmm_gym.progress import progress_bars
-from swmm_gym.training.defaults import for_training
-from swmm_gym.training.identity import check_same_run, describe_reward, fingerprint
+from swmm_gym.training.clock import Clock
+from swmm_gym.training.final_choice import choose, seconds_to_judge
 from swmm_gym.training.learner import Learner
+from swmm_gym.training.preparation import find_run, prepare, save_wiring_of_a_network, validation_of
 from swmm_gym.training.registry import check_backend, learner_class
-from swmm_gym.training.validation import Validation, validate_baseline
+from swmm_gym.training.validation import Validation
 
 DEFAULT_MINUTES = 5
-_BASELINES = ("model", "open", "static", "efd")
+_LEARNING_PER_VALIDATION = 7  # in time, at least
 _CHECKPOINTS = 20  # over the budget
 _LONGEST_UNSAVED = 60  # s
 _SEEDS = 2**32 - 5  # trainers take 32 bits; this is a prime, so that seeds stay apart
@@ -44,17 +43,21 @@ def train(
 ) -> dict[str, Any]:
     """Train a policy into a folder, or resume the run there. It keeps the best one validated.
 
+    It learns on the twin if that is worth it and agrees with SWMM, unless the config names a
+    `simulator`. It hands over the model's own control if SWMM finds the policy no better.
+
     The budget includes what a resumed run has spent, and ends at the first of its limits. With
     neither, it is that of the run being resumed, or 5 minutes.
 
     Args:
         config: A .inp file, a .yaml file, a dict, a bundled name or a `Scenario`.
         out: A new or empty folder, or that of the same run.
-        minutes: The limit on learning and validating, by the clock.
+        minutes: The limit by the clock, with all that it does included.
         steps: The limit in env steps; the last batch is finished. Only a run limited by this
             alone is reproducible.
         seed: Any whole number from 0 up.
-        backend: `sb3` for PPO, `rllib` for MAPPO, or a name given to `register_learner`.
+        backend: `rules` for level rules, `sb3` for PPO, `rllib` for MAPPO, or a name given to
+            `register_learner`.
         address: The `HOST:PORT` of a Ray cluster, for `rllib`.
         progress: Whether to show a progress bar.
         **overrides: Config keys that replace those of `config`.
@@ -71,27 +74,27 @@ def train(
     """
     check_backend(backend, address)
     _check_numbers(minutes, steps, seed)
+    began = time.monotonic()
     base, folder = Scenario.load(config, **overrides), TrainingFolder(out)
     with folder.claimed(), progress_bars(progress) as bars:
-        task = bars.add_task("Measuring scales and baselines", total=None)
-        manifest = _open_run(folder, base, backend, seed)
+        task = bars.add_task("Preparing", total=1)
+        manifest = find_run(folder, base, backend, seed)
         if minutes or steps:
             manifest.budget = Budget(minutes=minutes, steps=steps)
         manifest.budget = manifest.budget or Budget(minutes=DEFAULT_MINUTES, steps=None)
-        scenario = folder.fitted_to(base).replace(split="train")
-        save_wiring(scenario, folder.path)
-        if manifest.share_spent >= 1:
+        if manifest.is_finished:
+            save_wiring_of_a_network(folder, base)
             return manifest.to_dict()
-        # A resumed run must not meet the storms that it began with again.
-        learner_seed = (seed * 1000 + manifest.steps) % _SEEDS
-        options = {"address": address} if address else {}
-        learner = learner_class(backend)(scenario, learner_seed, folder.checkpoint(), **options)
-        with closing(learner), closing(Validation(scenario)) as validation:
-            while manifest.share_spent < 1:
-                _train_a_while(learner, manifest, lambda x: bars.update(task, completed=x, total=1))
-                _checkpoint(learner, validation, folder, manifest)
-                so_far = f"{manifest.steps:,} steps, best return {manifest.best.return_:.4g}"
-                bars.update(task, description=so_far)
+
+        clock = Clock(manifest, began)
+
+        def show(description: str) -> None:
+            bars.update(task, description=description, completed=clock.share_spent)
+
+        run = _Run(folder, manifest, clock, show)
+        scenario = prepare(folder, manifest, base, clock, show)
+        run.learn(scenario, {"address": address} if address else {})
+        run.choose(scenario)
     return manifest.to_dict()
 
 
@@ -102,65 +105,70 @@ def _check_numbers(minutes: float | None, steps: int | None, seed: int) -> None:
         raise ConfigError("minutes and steps must be above 0")
 
 
-def _open_run(folder: TrainingFolder, base: Scenario, backend: str, seed: int) -> Manifest:
-    """Return the manifest of the run in the folder, or begin one there."""
-    manifest = Manifest.new(
-        swmm_gym=__version__,
-        backend=backend,
-        seed=seed,
-        problem=fingerprint(base, base.plain_config),
-        reward=describe_reward(base),
-        spaces=spaces_of(base),
-        steps=0,
-        seconds=0.0,
-        curve=[],
-    )
-    if folder.started:
-        stored = folder.manifest()
-        check_same_run(stored, manifest, folder, base)
-        if folder.has_config:
-            return stored
-        if stored.steps:
-            raise ConfigError(f"{folder.path} has lost its config.yaml: choose a new folder")
-    scenario = for_training(base)
-    manifest.own_spaces = spaces_of(scenario)
-    _score_baselines(scenario, manifest)
-    folder.save(manifest, None, None)
-    folder.save_config(scenario)
-    return manifest
+@dataclass
+class _Run:
+    folder: TrainingFolder
+    manifest: Manifest
+    clock: Clock
+    show: Callable[[str], None]
 
+    def learn(self, scenario: Scenario, options: dict[str, str]) -> None:
+        manifest, clock = self.manifest, self.clock
+        if manifest.budget and manifest.budget.steps and manifest.steps >= manifest.budget.steps:
+            return
+        manifest.choice, manifest.format = None, manifest.newest_format
+        clock.begin_learning(reserve=seconds_to_judge(manifest))
+        validation = validation_of(scenario)
+        # A resumed run must not meet the storms that it began with again.
+        seed = (manifest.seed * 1000 + manifest.steps) % _SEEDS
+        with at_most(clock.left_to_learn):
+            learner = learner_class(manifest.backend)(
+                scenario, seed, self.folder.checkpoint(), **options
+            )
+            with closing(learner):
+                while clock.progress < 1:
+                    self._learn_a_while(learner)
+                    self._checkpoint(learner, validation)
 
-def _score_baselines(scenario: Scenario, manifest: Manifest) -> None:
-    """Enter them in the manifest, tuned as `evaluate` tunes them by default."""
-    baselines = {name: find_controller(name, scenario) for name in _BASELINES}
-    tuner = Tuner(scenario)
-    for baseline in baselines.values():
-        baseline.tune(tuner)
-    scores = {name: validate_baseline(baseline) for name, baseline in baselines.items()}
-    manifest.baselines = {name: score.return_ for name, score in scores.items()}
-    manifest.final_storage = {name: score.final_storage for name, score in scores.items()}
-    manifest.untuned = [name for name, baseline in baselines.items() if baseline.tuned is False]
+    def choose(self, scenario: Scenario) -> None:
+        manifest = self.manifest
+        self.show("Confirming in SWMM")
+        if not manifest.curve:
+            manifest.choice = FinalChoice(objection="the time was too short to learn and judge it")
+        elif manifest.best.hoarded:
+            manifest.choice = FinalChoice(objection="it does not empty the network after a storm")
+        else:
+            manifest.choice = choose(self.folder.learned(), scenario, self.clock.left)
+        manifest.finished_budget = manifest.budget
+        self.clock.tick()
+        self.folder.save(manifest, None, None)
 
+    def _learn_a_while(self, learner: Learner) -> None:
+        """Stop in time for the last validation, and let validations take only a small share."""
+        manifest, clock = self.manifest, self.clock
+        until, began = min(clock.progress + 1 / _CHECKPOINTS, 1), clock.spent
+        with at_most(clock.left_to_learn - clock.validating):
+            while clock.progress < 1:
+                manifest.steps += learner.iterate(clock.progress)
+                clock.tick()
+                best = f", best return {manifest.best.return_:.4g}" if manifest.curve else ""
+                self.show(f"Learning on {manifest.simulator}: {manifest.steps:,} steps{best}")
+                learned_for = clock.spent - began
+                is_due = clock.progress >= until or learned_for > _LONGEST_UNSAVED
+                is_worth_it = learned_for >= _LEARNING_PER_VALIDATION * clock.validating
+                if is_due and (is_worth_it or not manifest.curve):
+                    return
+        clock.end_learning()
 
-def _train_a_while(learner: Learner, manifest: Manifest, show: Callable[[float], None]) -> None:
-    until = min(manifest.share_spent + 1 / _CHECKPOINTS, 1)
-    save_by = manifest.seconds + _LONGEST_UNSAVED
-    while manifest.share_spent < until and manifest.seconds < save_by:
-        began = time.monotonic()
-        manifest.steps += learner.iterate(manifest.share_spent)
-        manifest.seconds += time.monotonic() - began
-        show(manifest.share_spent)
-
-
-def _checkpoint(
-    learner: Learner, validation: Validation, folder: TrainingFolder, manifest: Manifest
-) -> None:
-    """Validate and save. The actor is kept only if it is the best so far."""
-    began, actor = time.monotonic(), learner.actor()
-    score = validation.score(actor)
-    manifest.seconds += time.monotonic() - began
-    point = CurvePoint(steps=manifest.steps, seconds=manifest.seconds, **score._asdict())
-    manifest.curve.append(point)
-    is_best = point.return_ == manifest.best.return_
-    folder.save(manifest, actor if is_best else None, learner.checkpoint())
-    save_learning_curve(manifest, folder.path / "curve.png")
+    def _checkpoint(self, learner: Learner, validation: Validation) -> None:
+        """Validate and save. The policy is kept only if it is the best so far."""
+        manifest, began = self.manifest, self.clock.spent
+        policy = learner.actor()
+        score = validation.score(policy)
+        self.clock.tick()
+        point = CurvePoint(steps=manifest.steps, seconds=manifest.seconds, **score._asdict())
+        manifest.curve.append(point)
+        is_best = (point.hoarded, point.return_) == (manifest.best.hoarded, manifest.best.return_)
+        self.folder.save(manifest, policy if is_best else None, learner.checkpoint())
+        save_learning_curve(manifest, self.folder.path / "curve.png")
+        self.clock.note_validation(self.clock.spent - began)

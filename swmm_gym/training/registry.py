@@ -13,9 +13,14 @@ class Backend(NamedTuple):
     learner: Callable[..., Learner] | str  # or its module:name, so that its trainer loads on demand
     needs: str | None = None  # the package of that trainer
     takes_address: bool = False
+    takes_scaled_spaces: bool = True  # or else the scenario as the user gave it
+    least_work: float = 1500  # of SWMM in a decision, from which the twin saves it much time
 
 
 BACKENDS = {
+    "rules": Backend(
+        "swmm_gym.training.rule_search:RuleSearch", takes_scaled_spaces=False, least_work=0
+    ),
     "sb3": Backend("swmm_gym.training.ppo:PpoLearner", needs="stable_baselines3"),
     "rllib": Backend("swmm_gym.training.mappo:MappoLearner", needs="ray", takes_address=True),
 }

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from swmm_gym.config import ConfigSource
+from swmm_gym.deadline import check_deadline
 from swmm_gym.env.core import Mode, ResetNeeded, storm_option
 from swmm_gym.env.flat import Info, Outcome
 from swmm_gym.env.scenario import Scenario
@@ -116,6 +117,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
         self._ready, self._finals = False, {}
         infos: Info = {}
         for i in np.flatnonzero(mask).tolist():
+            check_deadline()
             try:
                 seed = None if seeds[i] is None else int(seeds[i])
                 own_storm = {"storm": storms[i]} if "storm" in options else {}
@@ -134,6 +136,7 @@ class SWMMVectorEnv(gym.vector.VectorEnv):
             for i, (_, _, terminated, truncated, _) in enumerate(self._outcomes):
                 if terminated or truncated:
                     raise ResetNeeded(f"env {i} has ended: reset it with options['reset_mask']")
+        check_deadline()
         self._actions = self.envs[0].actions.unpack_batch(actions, self.num_envs)
         self._ready = False
         for i, error in self._workers.run(self._advance).items():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swmm_gym.progress import ShowShare, show_nothing
+from swmm_gym.simulator.readings import UNACCOUNTED
 from swmm_gym.vector.env import SWMMVectorEnv
 
 
@@ -14,6 +15,9 @@ class Rollouts(NamedTuple):
 
     returns: np.ndarray  # as the stack scales them
     final_storage: np.ndarray  # m³
+    unaccounted: np.ndarray  # m³ that the simulator lost
+    water: np.ndarray  # m³ that it held at first, or that came in
+    steps: int  # of all envs together
 
 
 def roll_out(
@@ -24,13 +28,17 @@ def roll_out(
 ) -> Rollouts:
     """Play one storm in each env. `show` is told how far the first that still plays has come."""
     observations, _ = envs.reset(seed=list(storms), options={"storm": list(storms)})
-    totals, held = np.zeros((2, envs.num_envs))
-    playing = np.ones(envs.num_envs, bool)
+    totals, held, unaccounted, water = np.zeros((4, envs.num_envs))
+    playing, steps = np.ones(envs.num_envs, bool), 0
     while playing.any():
         show(envs.envs[playing.argmax()].core.share_played)
         observations, rewards, terminated, truncated, _ = envs.step(policy(observations))
         totals += rewards * playing
         for i in np.flatnonzero(playing & (terminated | truncated)):
-            held[i] = envs.envs[i].core.engine.get_system_stats()["routing"]["final_storage"]
-            playing[i] = False
-    return Rollouts(totals, held)
+            core = envs.envs[i].core
+            balance = core.engine.get_system_stats()["routing"]
+            inflows = (volume for name, volume in balance.items() if name.endswith("_inflow"))
+            held[i], unaccounted[i] = balance["final_storage"], core.engine.now[UNACCOUNTED]
+            water[i] = balance["initial_storage"] + sum(inflows)
+            playing[i], steps = False, steps + core.steps
+    return Rollouts(totals, held, unaccounted, water, steps)

@@ -10,6 +10,7 @@ from swmm_gym.model.clock import DAY, parse_date, parse_time
 from swmm_gym.model.episode import Episode
 from swmm_gym.model.inp import Row, fold
 from swmm_gym.model.network import Link
+from swmm_gym.model.own_control import split_rules
 from swmm_gym.model.rainfall import DAY_ZERO, hyetographs
 from swmm_gym.simulator.twin.building.blueprint import Blueprint
 from swmm_gym.simulator.twin.building.facts import Facts, number
@@ -44,8 +45,8 @@ class Control:
             self._add_rule(rule, at_rule_steps=False)
         self.depth_switches = len(self._rules)
         self._values = Values(plan, rows, len(self._pool.curves))
-        for rule in _split_rules(rows):
-            self._add_rule(rule, at_rule_steps=bool(self.rule_step))
+        for rule in split_rules(rows):
+            self._add_rule(rule[1:], at_rule_steps=bool(self.rule_step))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -148,16 +149,6 @@ class Control:
 
 def _follows_curve(row: Row) -> bool:
     return row.says(3, "SETTING") and (row.says(5, "CURVE") or row.says(5, "TIMESERIES"))
-
-
-def _split_rules(rows: list[Row]) -> list[list[Row]]:
-    rules: list[list[Row]] = []
-    for row in rows:
-        if row.says(0, "RULE"):
-            rules.append([])
-        elif not (row.says(0, "VARIABLE") or row.says(0, "EXPRESSION")):
-            rules[-1].append(row)
-    return rules
 
 
 def _depth_switches(facts: Facts) -> Iterator[list[Row]]:

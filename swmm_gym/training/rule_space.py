@@ -1,0 +1,88 @@
+"""The level rules among which the search moves, as points near zero.
+
+At zero they copy the model's own control as far as that can be done. Every point gives rules that
+are short enough to read.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swmm_gym.engine.agents import Agent, find_agents
+from swmm_gym.env.scenario import Scenario
+from swmm_gym.model.own_control import own_control
+from swmm_gym.policy.rules import LevelRules, Rule
+
+MOST_LEVELS = 3  # in one rule
+_NEGLIGIBLE = 0.08  # a smaller coordinate gives no gain at all
+_GAIN = 3.0  # the signal's change over a node's usual depth, for a coordinate of 1
+_USUAL_STOP, _USUAL_START = 0.15, 0.5  # of its well's usual depth, for a pump that has no depths
+
+
+class Part(NamedTuple):
+    """One agent's coordinates are two for its own level, and then one for each other node."""
+
+    agent: Agent
+    switches: bool
+    at_zero: tuple[float, float]  # the depths to stop and start at, or else the base and own gain
+    others: list[str]
+
+    @property
+    def size(self) -> int:
+        return 2 + len(self.others)
+
+
+class RuleSpace:
+    def __init__(
+        self, scenario: Scenario, steering: list[str], usual: dict[str, float], shared: list[str]
+    ) -> None:
+        """`usual` is how deep each node gets, and `shared` are the nodes that any rule may read."""
+        agents = find_agents(scenario.config, scenario.model.network)
+        self.steering, self._usual = steering, usual
+        self._parts = [self._part(agents[name], scenario, shared) for name in steering]
+        self._edges = np.cumsum([part.size for part in self._parts])
+        self.size = int(self._edges[-1])
+        self.nodes = sorted(
+            {node for part in self._parts for node in (part.agent.upstream.id, *part.others)}
+        )
+
+    def rules(self, point: np.ndarray) -> LevelRules:
+        pieces = np.split(point, self._edges[:-1])
+        return LevelRules.new(
+            rules={
+                part.agent.name: self._rule(part, piece) for part, piece in zip(self._parts, pieces)
+            }
+        )
+
+    def _part(self, agent: Agent, scenario: Scenario, shared: list[str]) -> Part:
+        own, well = own_control(scenario.model, agent.link), agent.upstream.id
+        nodes = dict.fromkeys([agent.downstream.id, *shared])
+        others = [node for node in nodes if node != well and node in self._usual]
+        if agent.steps != 2 and not (agent.type == "pump" and own.switches):
+            return Part(agent, False, (own.first_setting if not own.steers else 0.5, 0.0), others)
+        start = own.startup_depth or _USUAL_START * self._usual[well]
+        return Part(agent, True, (own.shutoff_depth or _USUAL_STOP * start, start), others)
+
+    def _rule(self, part: Part, piece: np.ndarray) -> Rule:
+        well = part.agent.upstream.id
+        shrunk = np.sign(piece) * np.maximum(np.abs(piece) - _NEGLIGIBLE, 0)
+        strongest = np.argsort(-np.abs(shrunk[2:]))[: MOST_LEVELS - 1]
+        # Each is what the signal gains over the node's usual depth.
+        swings = {part.others[at]: _GAIN * shrunk[2 + at] for at in sorted(strongest)}
+        if part.switches:
+            stop, start = part.at_zero
+            band = (start - stop) * np.exp(1.5 * piece[1].clip(-3, 3))
+            stop = max(stop + piece[0] * self._usual[well], 0.02)
+            base, own_swing = -stop / band, self._usual[well] / band
+            swings = {node: swing / _GAIN * own_swing for node, swing in swings.items()}
+        else:
+            own_swing = _GAIN * shrunk[1]
+            # Gains tilt the rule round a quarter of the usual depths, and so leave its mean alone.
+            base = part.at_zero[0] + 1.5 * piece[0] - (own_swing + sum(swings.values())) / 4
+        swings = {well: own_swing} | swings
+        gains = {node: _short(swing / self._usual[node]) for node, swing in swings.items() if swing}
+        return Rule(base=_short(base), gains=gains, switches=part.switches)
+
+
+def _short(number: float) -> float:
+    return float(f"{number:.4g}")
