@@ -16,6 +16,8 @@ from tests.test_twin_water import INLET
 
 STORMS = {"depth_mm": [15, 25], "duration_h": 1, "drain_h": 1}
 GATE = {"agents": {"Gate": {"link_id": "Gate"}}, "progress": False}
+# The wider the gate, the less spills to the brook.
+SPILLS = {"overflow_outfalls": ["Brook"], "reward_weights": {"flooding": 0, "energy": 0}}
 
 
 @pytest.fixture(autouse=True)
@@ -49,9 +51,9 @@ def constant_learner(action):
 
 def test_a_worse_policy_gives_way_to_the_models_control(model, tmp_path):
     run = tmp_path / "run"
-    manifest = train(model, run, storms=STORMS, **constant_learner(-0.5), **GATE)
+    manifest = train(model, run, storms=STORMS, **SPILLS, **constant_learner(-0.5), **GATE)
     assert manifest["choice"]["objection"] == "it is no better in SWMM"
-    results = evaluate(model, run, 2, storms=STORMS, workers=1, **GATE)
+    results = evaluate(model, run, 2, storms=STORMS, workers=1, **SPILLS, **GATE)
     assert results.change(str(run), "return")["mean"] == 0
     assert "is the model's own control" in results.caveats[0]
     with pytest.raises(ConfigError, match="kept the model's own control"):
@@ -61,9 +63,9 @@ def test_a_worse_policy_gives_way_to_the_models_control(model, tmp_path):
 def test_a_better_policy_is_handed_over(tmp_path):
     throttled = "[CONTROLS]\nRULE A\nIF SIMULATION TIME >= 0\nTHEN ORIFICE Gate SETTING = 0.2"
     model = write(tmp_path, tanks(extra=throttled))
-    choice = train(model, tmp_path / "run", storms=STORMS, **constant_learner(0.5), **GATE)[
-        "choice"
-    ]
+    choice = train(
+        model, tmp_path / "run", storms=STORMS, **SPILLS, **constant_learner(0.5), **GATE
+    )["choice"]
     assert (choice["objection"], choice["storms"]) == ("", 48)
     assert choice["learned"] > choice["model"]
 

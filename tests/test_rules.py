@@ -149,9 +149,12 @@ def test_a_rate_limit_is_refused(model, tmp_path):
 
 def test_rules_are_learned_without_torch_and_beat_the_model_also_in_plain_swmm(tmp_path):
     def command(*words):
-        script = (
-            "import sys; sys.modules['torch'] = None; from swmm_gym.cli.app import main; main()"
-        )
+        script = """
+import sys
+from swmm_gym.cli.app import app
+app(standalone_mode=False)
+assert "torch" not in sys.modules
+"""
         return subprocess.check_output([sys.executable, "-c", script, *map(str, words)], text=True)
 
     run, out = tmp_path / "run", tmp_path / "ruled.inp"

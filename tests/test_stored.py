@@ -22,7 +22,8 @@ def test_nothing_is_lost_between_reading_and_writing(tmp_path, kind, name):
     kind.read(RELEASED / name).write(tmp_path / "again.json")
     stored = json.loads((RELEASED / name).read_text())
     assert json.loads((tmp_path / "again.json").read_text()) == stored
-    for change, message in (({"format": 2}, "upgrade"), ({"curve": 1, "storms": 1}, "damaged")):
+    newer = {"format": kind.newest_format + 1}
+    for change, message in ((newer, "upgrade"), ({"curve": 1, "storms": 1}, "damaged")):
         (tmp_path / "other.json").write_text(json.dumps(stored | change))
         with pytest.raises(ConfigError, match=message):
             kind.read(tmp_path / "other.json")

@@ -71,7 +71,7 @@ def test_a_folder_may_move_alone_or_with_its_model(tmp_path):
 
     (tmp_path / "here" / "Models").mkdir(parents=True)
     model = write(tmp_path / "here" / "Models")
-    train(model, tmp_path / "here" / "run", reward_weights={"movement": 1}, **SHORT)
+    train(model, tmp_path / "here" / "run", target_levels={"Tank": 1}, **SHORT)
     expected = score(tmp_path / "here" / "run")
     assert score(shutil.copytree(tmp_path / "here" / "run", tmp_path / "alone")) == expected < 0
     assert score((tmp_path / "here").rename(tmp_path / "there") / "run") == expected
@@ -81,7 +81,7 @@ def test_a_folder_may_move_alone_or_with_its_model(tmp_path):
 def test_a_run_that_was_killed_during_its_first_writes_starts_again(model, tmp_path, written):
     whole, run = tmp_path / "whole", tmp_path / "run"
     expected = train(model, whole, **SHORT)
-    manifest = expected | {"format": 1, "steps": 0, "curve": []}
+    manifest = expected | {"format": 1, "steps": 0, "curve": [], "choice": None}
     run.mkdir()
     files = {
         "policy.json": json.dumps(manifest),

@@ -4,9 +4,12 @@ An episode ends a few hours after the rain, when water may well be held. So a co
 storms with a dry day after them, and must by then have emptied the network as the model does.
 """
 
+from datetime import timedelta
+
 import numpy as np
 
 from swmm_gym.env.scenario import Scenario
+from swmm_gym.model.clock import format_date, format_time, time_of_day
 from swmm_gym.vector.rollout import Rollouts
 
 DRY_HOURS = 24
@@ -15,10 +18,17 @@ _PRICE = 10.0  # times the model's cost, for all of the storm's water
 
 
 def with_a_dry_day(scenario: Scenario) -> Scenario:
-    """The model's own period cannot be made longer, so it stays as it is."""
+    """Episodes that `max_steps` cuts out of the model's own period stay as they are."""
     config = scenario.config
-    if config.has_own_rain:
+    if config.has_own_rain and config.step_limit:
         return scenario
+    if config.has_own_rain:
+        end = scenario.model.source.end + timedelta(hours=DRY_HOURS)
+        later = {"END_DATE": format_date(end), "END_TIME": format_time(time_of_day(end))}
+        others = {
+            key: value for key, value in config.solver_options.items() if key.upper() not in later
+        }
+        return scenario.replace(solver_options=others | later)
     key, rain = ("storms", config.storms) if config.storms else ("events", config.events)
     longer = rain.model_dump(exclude_unset=True) | {"drain_h": max(rain.drain_h, DRY_HOURS)}
     return scenario.replace(**{key: longer}, max_steps=None, episode_length=None)
