@@ -46,6 +46,24 @@ def shown_task(bars: Progress, description: str) -> Iterator[ShowShare]:
         bars.remove_task(task)
 
 
+@contextmanager
+def followed(bars: Progress, task: TaskID, share_done: Callable[[], float]) -> Iterator[None]:
+    """Keep a task at a share that grows by itself, such as that of a time, while the block runs."""
+    stopped = threading.Event()
+
+    def follow() -> None:
+        while not stopped.wait(_POLL_SECONDS):
+            bars.update(task, completed=share_done())
+
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        follower.join()
+
+
 def show_part(show: ShowShare, start: float, size: float) -> ShowShare:
     """Return the `ShowShare` for a part of the work, given as shares of the whole."""
     return lambda share: show(start + size * share)

@@ -107,7 +107,7 @@ def test_a_learner(model, tmp_path):
     results = swmm_gym.evaluate(model, policies, workers=1, overflow_outfalls={"Brook": 5})
     *constants, learned = (results.summary(name)["return"] for name in results.asked)
     assert [point["return"] for point in curve] == pytest.approx(constants)
-    assert learned == pytest.approx(max(constants))
+    assert learned == pytest.approx(max(constants[1:]))  # with all shut, the tank never empties
 
 
 class CapOpening(swmm_gym.wrappers.Wrapper):

@@ -22,7 +22,7 @@ LEVEL_TOLERANCE = 0.1  # m
 MAX_STORMS = 1000
 _LISTED = 5
 _UNSOUND = 0.1  # with a larger continuity error, SWMM is no judge
-_NOTABLE_COST_ERROR = 0.1
+_NOTABLE_COST_ERROR, _FAIR_COST_ERROR = 0.1, 0.15
 
 
 class Pair(NamedTuple):
@@ -70,6 +70,16 @@ class TwinCheck:
         return bool(self._judged) and all(map(self.is_within_tolerance, self._judged))
 
     @property
+    def is_a_fair_guide(self) -> bool:
+        """Whether it agrees, or does so under the model's control and has nearly SWMM's cost."""
+        own = [play for play in self._judged if play.own_control]
+        swmm, twin = self.costs["total"]
+        costs_are_close = abs(twin - swmm) < _FAIR_COST_ERROR * abs(swmm)
+        return self.agrees or (
+            bool(own) and all(map(self.is_within_tolerance, own)) and costs_are_close
+        )
+
+    @property
     def costs(self) -> dict[str, Pair]:
         """Each weighted cost term, and their `total`: means on SWMM and on the twin."""
         means = {}
@@ -85,6 +95,12 @@ class TwinCheck:
             return "No verdict: SWMM's own continuity error is above 10% in every play."
         volumes, levels = f"{self.volume_error:.1%}", f"{self.level_error * 100:.1f} cm"
         errors = f"volumes differ by up to {volumes}, and levels by {levels}"
+        if self.is_a_fair_guide and not self.agrees:
+            return (
+                f"The twin agrees with SWMM under the model's own control, but not under random "
+                f"settings: {errors}. Its cost is within {_FAIR_COST_ERROR:.0%}, so it can guide a "
+                "search whose result SWMM confirms."
+            )
         if not self.agrees:
             return f"The twin differs from SWMM: {errors}. Do not rely on it for this problem."
         verdict, (swmm, twin) = f"The twin agrees with SWMM: {errors}.", self.costs["total"]

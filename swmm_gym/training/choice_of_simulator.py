@@ -41,7 +41,7 @@ def choose_simulator(scenario: Scenario, least_work: float, seconds: float) -> S
     except TwinError as error:
         return SimulatorChoice("swmm", str(error).removesuffix(" Use `simulator: swmm`"), guess)
     measured = max(play.swmm.cpu_seconds / len(play.swmm.hours) for play in check.plays) * decisions
-    return SimulatorChoice("twin" if check.agrees else "swmm", check.verdict, measured)
+    return SimulatorChoice("twin" if check.is_a_fair_guide else "swmm", check.verdict, measured)
 
 
 def on_simulator(scenario: Scenario, name: str, minutes: float | None) -> Scenario:

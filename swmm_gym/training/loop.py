@@ -14,7 +14,7 @@ from swmm_gym.errors import ConfigError
 from swmm_gym.policy.curves import save_learning_curve
 from swmm_gym.policy.folder import TrainingFolder
 from swmm_gym.policy.manifest import Budget, CurvePoint, FinalChoice, Manifest
-from swmm_gym.progress import progress_bars
+from swmm_gym.progress import followed, progress_bars
 from swmm_gym.training.clock import Clock
 from swmm_gym.training.final_choice import choose, seconds_to_judge
 from swmm_gym.training.learner import Learner
@@ -89,12 +89,13 @@ def train(
         clock = Clock(manifest, began)
 
         def show(description: str) -> None:
-            bars.update(task, description=description, completed=clock.share_spent)
+            bars.update(task, description=description)
 
-        run = _Run(folder, manifest, clock, show)
-        scenario = prepare(folder, manifest, base, clock, show)
-        run.learn(scenario, {"address": address} if address else {})
-        run.choose(scenario)
+        with followed(bars, task, lambda: clock.share_spent):
+            run = _Run(folder, manifest, clock, show)
+            scenario = prepare(folder, manifest, base, clock, show)
+            run.learn(scenario, {"address": address} if address else {})
+            run.choose(scenario)
     return manifest.to_dict()
 
 
