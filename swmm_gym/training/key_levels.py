@@ -16,7 +16,7 @@ _LEAST_DEPTH = 0.3  # m
 
 
 class KeyLevels(NamedTuple):
-    usual: dict[str, float]  # m; how deep each node gets, but for outfalls that stay dry
+    usual: dict[str, float]  # m; how deep each node gets, but for outfalls whose level is fixed
     shared: list[str]  # where costs arise, and the largest stores
 
 
@@ -24,6 +24,7 @@ def key_levels(scenario: Scenario) -> KeyLevels:
     config, network = scenario.config, scenario.model.network
     nodes = list(network.nodes)
     deepest, flooded = np.zeros((2, len(nodes)))
+    shallowest = np.full(len(nodes), np.inf)
     with make_stack(for_baselines(scenario, watch_only=True)) as env:
         engine = env.unwrapped.engine
         depths = [engine.watch(Quantity("node_depth", node)) for node in nodes]
@@ -33,10 +34,14 @@ def key_levels(scenario: Scenario) -> KeyLevels:
             while env.unwrapped.running:
                 check_deadline()
                 env.step(None)
-                deepest = np.maximum(deepest, np.take(engine.now, depths))
+                now = np.take(engine.now, depths)
+                deepest, shallowest = np.maximum(deepest, now), np.minimum(shallowest, now)
             flooded += np.take(engine.now, floods)
         wells = {agent.upstream for agent in engine.agents.values()}
-    is_read = [node.kind != "outfall" or deepest[node.index] > 0 or node in wells for node in nodes]
+    is_read = [
+        node.kind != "outfall" or deepest[node.index] > shallowest[node.index] or node in wells
+        for node in nodes
+    ]
     # A store may be filled much further than the model does, and a manhole hardly.
     scale = [
         max(deepest[node.index], node.full_depth / 2 * (node in wells), _LEAST_DEPTH)

@@ -16,6 +16,7 @@ from swmm_gym.policy.rules import LevelRules, Rule
 MOST_LEVELS = 3  # in one rule
 _NEGLIGIBLE = 0.08  # a smaller coordinate gives no gain at all
 _GAIN = 3.0  # the signal's change over a node's usual depth, for a coordinate of 1
+_LEAST_BAND = 0.02  # m
 _USUAL_STOP, _USUAL_START = 0.15, 0.5  # of its well's usual depth, for a pump that has no depths
 
 
@@ -72,7 +73,10 @@ class RuleSpace:
         if part.switches:
             stop, start = part.at_zero
             band = (start - stop) * np.exp(1.5 * piece[1].clip(-3, 3))
-            stop = max(stop + piece[0] * self._usual[well], 0.02)
+            # Whatever else it reads, its own levels lie within its well.
+            top = max(part.agent.upstream.full_depth, start)
+            stop = np.clip(stop + piece[0] * self._usual[well], _LEAST_BAND, top - _LEAST_BAND)
+            band = np.clip(band, _LEAST_BAND, top - stop)
             base, own_swing = -stop / band, self._usual[well] / band
             swings = {node: swing / _GAIN * own_swing for node, swing in swings.items()}
         else:
