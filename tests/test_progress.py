@@ -198,7 +198,7 @@ def test_commands_follow_decisions(model, tmp_path, shares, command, tasks):
 
 def test_the_twin_check_follows_decisions(model, shares):
     told = []
-    play_on_both(Scenario.load(model), 0, False, told.append)
+    play_on_both(Scenario.load(model), 0, False, float("inf"), told.append)
     assert rises_in_small_steps(told)
     check_twin(model)
     assert shares["Comparing"][-1] == pytest.approx(1)

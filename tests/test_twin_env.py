@@ -62,6 +62,12 @@ def test_it_agrees_with_swmm_on_the_bundled_scenarios(name):
     assert check.plays[0].twin.depths.tolist() != check.plays[0].swmm.depths.tolist()
 
 
+@pytest.mark.parametrize("name", ["ponds", "combined_sewer", "coastal"])
+def test_every_depth_that_a_policy_could_read_agrees_also_at_outfalls(name):
+    check = swmm_gym.check_twin(name, storms=1, progress=False)
+    assert max(check.worst_nodes.values()) < 0.03
+
+
 def test_the_checkers_of_gymnasium_and_pettingzoo_pass():
     check_env(twin(flatten=True).unwrapped, skip_render_check=True)
     parallel_api_test(swmm_gym.wrappers.PettingZooSplit(twin(), local_reward=1), 200)

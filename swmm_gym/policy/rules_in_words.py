@@ -24,7 +24,9 @@ def _sentence(rule: Rule, agent: Agent) -> str:
     if not rule.gains:
         share = min(max(rule.base, 0), 1)
         return f"keep at {agent.low + share * (agent.high - agent.low):.0%}."
-    main = agent.upstream.id if agent.upstream.id in rule.gains else next(iter(rule.gains))
+    main = max(rule.gains, key=lambda node: abs(rule.gains[node]))
+    if rule.switches and agent.upstream.id in rule.gains:
+        main = agent.upstream.id
     at_low, at_high = (f"{depth:.2f} m" for depth in thresholds(rule, main))
     level = f"the depth in {main}"
     for node, gain in rule.gains.items():

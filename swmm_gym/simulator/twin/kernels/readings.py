@@ -8,6 +8,8 @@ from swmm_gym.simulator.twin.kernels.nodes import own_volume
 from swmm_gym.simulator.twin.kernels.sections import brink_depth, row_of_depth, wetted_area
 from swmm_gym.simulator.twin.records import NONE, LinkKind, System
 
+_ROUNDING = 1e-6  # m
+
 
 class Reading(IntEnum):
     """The kinds of `Quantity`, in capitals, and one that only rules read."""
@@ -88,7 +90,11 @@ def _outfall_head(system: System, index: int) -> float:
     """An outfall stands at least as high as the water in a conduit that ends level with it."""
     node = system.nodes[index]
     floor = system.elements[node.conduit].floor2
-    return floor + _end_depths(system, node.conduit)[1] if floor <= node.head else node.head
+    return (
+        floor + _end_depths(system, node.conduit)[1]
+        if floor <= node.head + _ROUNDING
+        else node.head
+    )
 
 
 @kernel
