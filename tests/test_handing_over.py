@@ -1,5 +1,6 @@
 """What `train` hands over: in time, confirmed by SWMM, and never worse than the model."""
 
+from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -8,8 +9,10 @@ import pytest
 from swmm_gym import ConfigError, evaluate, load_controller, register_learner, train
 from swmm_gym.deadline import at_most, check_deadline
 from swmm_gym.policy.actor import Actor
+from swmm_gym.policy.folder import TrainingFolder
+from swmm_gym.policy.manifest import FinalChoice
 from swmm_gym.stack import make_stack
-from swmm_gym.training import final_choice
+from swmm_gym.training import final_choice, loop
 from swmm_gym.training.registry import BACKENDS
 from tests.networks import tanks, write
 from tests.test_twin_water import INLET
@@ -45,6 +48,7 @@ def constant_learner(action):
         def close(self):
             pass
 
+    BACKENDS.pop("constant", None)
     register_learner("constant", Constant)
     return {"backend": "constant", "steps": 1}
 
@@ -127,3 +131,59 @@ def test_a_block_is_left_when_its_own_time_or_an_outer_one_is_up():
         check_deadline()
         reached.append("outer")
     assert reached == ["outer"]
+
+
+def test_a_resume_keeps_the_verdict_until_swmm_has_judged_a_successor(tmp_path):
+    throttled = "[CONTROLS]\nRULE A\nIF SIMULATION TIME >= 0\nTHEN ORIFICE Gate SETTING = 0.2"
+    model, run = write(tmp_path, tanks(extra=throttled)), TrainingFolder(tmp_path / "run")
+
+    def resume(action, steps):
+        train(
+            model,
+            run.path,
+            storms=STORMS,
+            **SPILLS,
+            **constant_learner(action) | {"steps": steps},
+            **GATE,
+        )
+
+    def handed_over():
+        return run.handed_over().networks[0][0][1].item()
+
+    resume(0.0, 1)
+    with patch.object(loop, "choose", side_effect=KeyboardInterrupt), suppress(KeyboardInterrupt):
+        resume(0.5, 2)
+    assert handed_over() == 0
+    with patch.object(loop, "choose", return_value=FinalChoice(objection="too short")):
+        resume(0.5, 2)
+    assert handed_over() == 0
+    resume(-0.2, 3)
+    assert handed_over() == 0.5
+    assert not list(run.path.glob("candidate_*"))
+
+
+def test_a_resume_validates_on_the_same_storms_and_simulator(model, tmp_path):
+    keys = {"storms": STORMS, **GATE, **constant_learner(0.3)}
+    with patch("swmm_gym.training.preparation._WORK_OF_A_VALIDATION", 600):
+        train(model, tmp_path / "run", **keys)
+    first, second = train(model, tmp_path / "run", **keys | {"steps": 2})["curve"]
+    assert first["return"] == second["return"]
+    with pytest.raises(ConfigError, match="a run on swmm"):
+        train(model, tmp_path / "run", **keys | {"steps": 3, "simulator": "twin"})
+
+
+@pytest.mark.parametrize(
+    "keys", [{"continuous_control": True, "max_steps": 6}, {"random_start": True}]
+)
+def test_the_dry_day_suits_every_kind_of_episode(tmp_path, keys):
+    inflow = "[INFLOWS]\nManhole FLOW Base\n[TIMESERIES]\nBase 0 0.01 20 0.02"
+    model = write(tmp_path, tanks(extra=inflow).replace("END_TIME 03", "END_TIME 20"))
+    assert train(model, tmp_path / "run", storms=STORMS, **keys, **constant_learner(1), **GATE)[
+        "choice"
+    ]
+
+
+def test_agents_that_all_watch_cannot_be_trained(model, tmp_path):
+    agents = {"Gate": {"link_id": "Gate", "watch_only": True}}
+    with pytest.raises(ConfigError, match="agents that act"):
+        train(model, tmp_path / "run", backend="rules", agents=agents)

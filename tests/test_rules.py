@@ -169,3 +169,17 @@ assert "torch" not in sys.modules
     assert alone.summary("model")["return"] == pytest.approx(learned, rel=0.03)
     env, policy = load_policy(run)
     assert env.step(policy(env.reset(seed=0)[0]))[4]["elapsed_time"] == 300
+
+
+def test_the_words_follow_an_agents_steps(model):
+    agents = {
+        "Gate": {"link_id": "Gate", "steps": "on_off"},
+        "Pump": {"link_id": "Pump", "steps": 2},
+    }
+    scenario = Scenario.load(model, agents=agents)
+    gate = Rule(base=-0.4, gains={"Tank": 1.0}, switches=False)
+    rules = LevelRules.new(rules={"Gate": gate, "Pump": Rule(base=0.43, gains={}, switches=False)})
+    assert in_words(rules, find_agents(scenario.config, scenario.model.network)) == [
+        "Orifice Gate: open when the depth in Tank is above 0.90 m; close when it is below 0.90 m.",
+        "Pump Pump: keep at 0%.",
+    ]

@@ -61,7 +61,9 @@ class TrainedPolicy(UsersPolicy):
     def __init__(self, scenario: Scenario, path: Path) -> None:
         folder = TrainingFolder(path)
         super().__init__(*folder.playable(scenario))
-        choice, self._handed_over = folder.manifest().choice, folder.handed_over()
+        manifest, self._handed_over = folder.manifest(), folder.handed_over()
+        choice = manifest.choice
+        self._was_interrupted = manifest.format > 1 and not choice
         self._objection = choice.objection if choice else ""
 
     def as_rules(self) -> LevelRules | None:
@@ -69,6 +71,8 @@ class TrainedPolicy(UsersPolicy):
 
     def caveats(self, name: str) -> list[str]:
         caveats = super().caveats(name)
+        if self._was_interrupted:
+            caveats.append(f"The training of {name} was interrupted before its final choice.")
         if self._objection:
             learned = f"Training learned another, but {self._objection}."
             caveats.append(f"{name} is the model's own control. {learned}")

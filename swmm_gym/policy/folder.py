@@ -22,6 +22,7 @@ from swmm_gym.policy.rules import LevelRules
 from swmm_gym.stack import make_stack
 
 _LOCK = ".swmm_gym.lock"
+_CANDIDATE = "candidate_"
 # The keys that training sets, and that the policy therefore needs wherever it plays.
 INTERFACE = ("agents", "normalization", "normalize_action_space", "flatten")
 
@@ -95,9 +96,20 @@ class TrainingFolder:
         return Actor.read(self.path / "actor.npz")
 
     def learned(self) -> Actor | LevelRules:
-        """Return the best policy so far."""
+        """Return the policy of the final choice, or until there is one the best so far."""
         path = self.path / "rules.json"
         return LevelRules.read(path) if self.started and path.exists() else self.actor()
+
+    def candidate(self) -> Actor | LevelRules:
+        """Return the best policy so far, which after a resume may be better than the chosen one."""
+        if (path := self.path / f"{_CANDIDATE}rules.json").exists():
+            return LevelRules.read(path)
+        path = self.path / f"{_CANDIDATE}actor.npz"
+        return Actor.read(path) if path.exists() else self.learned()
+
+    def promote_candidate(self) -> None:
+        for path in self.path.glob(f"{_CANDIDATE}*"):
+            path.replace(path.with_name(path.name.removeprefix(_CANDIDATE)))
 
     def handed_over(self) -> Actor | LevelRules:
         """Return that policy, unless SWMM has found it no better than the model's own control."""
@@ -151,10 +163,12 @@ class TrainingFolder:
     ) -> None:
         if checkpoint:
             write_atomically(self.path / "checkpoint", checkpoint)
+        # What has been judged stays until its successor has been, too.
+        prefix = _CANDIDATE if manifest.choice else ""
         if isinstance(policy, LevelRules):
-            policy.write(self.path / "rules.json")
+            policy.write(self.path / f"{prefix}rules.json")
         elif policy:
-            write_atomically(self.path / "actor.npz", policy.to_bytes())
+            write_atomically(self.path / f"{prefix}actor.npz", policy.to_bytes())
         manifest.write(self.path / "policy.json")
 
 

@@ -73,6 +73,7 @@ class FinalChoice(Record):
     """The best policy against the model's own control, in SWMM."""
 
     objection: str  # why the model's control is kept; empty if the policy is handed over
+    steps: int = 0  # at which the policy was learned
     storms: int = 0
     learned: float | None = None  # mean returns
     model: float | None = None
@@ -98,6 +99,7 @@ class Manifest(StoredFile):
     spaces: Spaces
     own_spaces: Spaces | None = None
     # The baselines on the validation storms
+    validation_storms: int = 48
     baselines: dict[str, float] = {}
     final_storage: dict[str, float] = {}
     untuned: list[str] = []
@@ -131,7 +133,9 @@ class Manifest(StoredFile):
     def is_finished(self) -> bool:
         """Whether its budget has been used. A run of format 1 ended with no final choice."""
         if self.choice:
-            return self.budget == self.finished_budget or self.share_spent >= 1
+            return self.budget == self.finished_budget or bool(
+                self.finished_budget and self.share_spent >= 1
+            )
         return self.format == 1 and self.share_spent >= 1
 
     def label(self, baseline: str) -> str:

@@ -22,20 +22,23 @@ def thresholds(rule: Rule, node: str) -> tuple[float, float]:
 
 def _sentence(rule: Rule, agent: Agent) -> str:
     if not rule.gains:
-        share = min(max(rule.base, 0), 1)
-        return f"keep at {agent.low + share * (agent.high - agent.low):.0%}."
+        return f"keep at {agent.nearest(agent.low + rule.base * (agent.high - agent.low)):.0%}."
     main = max(rule.gains, key=lambda node: abs(rule.gains[node]))
     if rule.switches and agent.upstream.id in rule.gains:
         main = agent.upstream.id
-    at_low, at_high = (f"{depth:.2f} m" for depth in thresholds(rule, main))
+    depths = thresholds(rule, main)
+    if agent.steps == 2 and not rule.switches:  # it is rounded, and so switches halfway
+        depths = (sum(depths) / 2,) * 2
+    at_low, at_high = (f"{depth:.2f} m" for depth in depths)
     level = f"the depth in {main}"
     for node, gain in rule.gains.items():
         if node != main:
             share = gain / rule.gains[main]
             level += f" {'plus' if share > 0 else 'minus'} {abs(share):.2g} times that in {node}"
-    if rule.switches:
+    if rule.switches or agent.steps == 2:
         rises, falls = ("above", "below") if rule.gains[main] > 0 else ("below", "above")
         on, off = ("start", "stop") if agent.type == "pump" else ("open", "close")
         return f"{on} when {level} is {rises} {at_high}; {off} when it is {falls} {at_low}."
     ends = f"{agent.low:.0%} at {at_low} and {agent.high:.0%} at {at_high}"
-    return f"follow {level}, evenly between {ends}."
+    manner = f"in {agent.steps} even steps" if agent.steps else "evenly"
+    return f"follow {level}, {manner} between {ends}."

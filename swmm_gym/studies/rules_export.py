@@ -44,8 +44,10 @@ def write_rules(rules: LevelRules, scenario: Scenario, path: Path) -> list[str]:
     rewriter.append("CURVES", text.curves)
     rewriter.append("CONTROLS", text.controls)
     notes = _set_rule_step(rewriter, config.time_sync.decision_interval) if steering else []
-    if config.solver_options:
-        notes.append("The config's solver_options are not in the file.")
+    if config.solver_options or config.hotstart_file or config.time_sync.swmm_step:
+        notes.append(
+            "The config's solver_options, hotstart_file and swmm_step are not in the file."
+        )
     with path.open("xb") as file:
         file.write(rewriter.text.encode(encoding))
     return notes

@@ -31,7 +31,9 @@ def with_a_dry_day(scenario: Scenario) -> Scenario:
         return scenario.replace(solver_options=others | later)
     key, rain = ("storms", config.storms) if config.storms else ("events", config.events)
     longer = rain.model_dump(exclude_unset=True) | {"drain_h": max(rain.drain_h, DRY_HOURS)}
-    return scenario.replace(**{key: longer}, max_steps=None, episode_length=None)
+    # The longer episode may leave these no room, or nothing to do.
+    dropped = dict.fromkeys(("max_steps", "episode_length", "continuous_control", "random_start"))
+    return scenario.replace(**{key: longer}, **dropped)
 
 
 def hoarded(played: Rollouts, by_model: Rollouts, tolerance: float = TOLERANCE) -> np.ndarray:

@@ -18,7 +18,7 @@ from swmm_gym.progress import followed, progress_bars
 from swmm_gym.training.clock import Clock
 from swmm_gym.training.final_choice import choose, seconds_to_judge
 from swmm_gym.training.learner import Learner
-from swmm_gym.training.preparation import find_run, prepare, save_wiring_of_a_network, validation_of
+from swmm_gym.training.preparation import find_run, prepare, save_wiring_of_a_network
 from swmm_gym.training.registry import check_backend, learner_class
 from swmm_gym.training.validation import Validation
 
@@ -117,9 +117,9 @@ class _Run:
         manifest, clock = self.manifest, self.clock
         if manifest.budget and manifest.budget.steps and manifest.steps >= manifest.budget.steps:
             return
-        manifest.choice, manifest.format = None, manifest.newest_format
+        manifest.finished_budget, manifest.format = None, manifest.newest_format
         clock.begin_learning(reserve=seconds_to_judge(manifest))
-        validation = validation_of(scenario)
+        validation = Validation(scenario, manifest.validation_storms)
         # A resumed run must not meet the storms that it began with again.
         seed = (manifest.seed * 1000 + manifest.steps) % _SEEDS
         with at_most(clock.left_to_learn):
@@ -132,17 +132,28 @@ class _Run:
                     self._checkpoint(learner, validation)
 
     def choose(self, scenario: Scenario) -> None:
-        manifest = self.manifest
+        """A policy that SWMM has confirmed gives way only to another that it confirms."""
+        manifest, earlier = self.manifest, self.manifest.choice
         self.show("Confirming in SWMM")
-        if not manifest.curve:
-            manifest.choice = FinalChoice(objection="the time was too short to learn and judge it")
-        elif manifest.best.hoarded:
-            manifest.choice = FinalChoice(objection="it does not empty the network after a storm")
-        else:
-            manifest.choice = choose(self.folder.learned(), scenario, self.clock.left)
+        is_judged = earlier and earlier.storms and earlier.steps == manifest.best.steps
+        if not is_judged:
+            choice = self._judge(scenario)
+            if not choice.objection or not earlier or earlier.objection:
+                self.folder.promote_candidate()
+                manifest.choice = choice
         manifest.finished_budget = manifest.budget
         self.clock.tick()
         self.folder.save(manifest, None, None)
+
+    def _judge(self, scenario: Scenario) -> FinalChoice:
+        if not self.manifest.curve:
+            return FinalChoice(objection="the time was too short to learn and judge it")
+        best = self.manifest.best
+        if best.hoarded:
+            return FinalChoice(objection="it does not empty the network after a storm")
+        choice = choose(self.folder.candidate(), scenario, self.clock.left)
+        choice.steps = best.steps
+        return choice
 
     def _learn_a_while(self, learner: Learner) -> None:
         """Stop in time for the last validation, and let validations take only a small share."""
@@ -169,7 +180,7 @@ class _Run:
         self.clock.tick()
         point = CurvePoint(steps=manifest.steps, seconds=manifest.seconds, **score._asdict())
         manifest.curve.append(point)
-        is_best = (point.hoarded, point.return_) == (manifest.best.hoarded, manifest.best.return_)
+        is_best = point is manifest.best
         self.folder.save(manifest, policy if is_best else None, learner.checkpoint())
         save_learning_curve(manifest, self.folder.path / "curve.png")
         self.clock.note_validation(self.clock.spent - began)

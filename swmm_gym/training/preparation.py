@@ -27,7 +27,8 @@ _WORK_OF_A_VALIDATION = 150_000  # storms times SWMM's work in a decision: a few
 
 def find_run(folder: TrainingFolder, base: Scenario, backend: str, seed: int) -> Manifest:
     """Return the manifest of the run in the folder, or that of a new one."""
-    if base.config.watch_only:
+    agents = (base.config.agents or {}).values()
+    if base.config.watch_only or (agents and all(agent.watch_only for agent in agents)):
         raise ConfigError("train needs agents that act: remove watch_only")
     manifest = Manifest.new(
         swmm_gym=__version__,
@@ -61,17 +62,20 @@ def prepare(
     assert manifest.budget
     backend, minutes = BACKENDS[manifest.backend], manifest.budget.minutes
     base, is_new = base.replace(split="train"), not folder.has_config
-    if is_new or "simulator" in base.config.model_fields_set:
+    is_named = "simulator" in base.config.model_fields_set
+    if is_named and not is_new and base.config.simulator != manifest.simulator:
+        raise ConfigError(f"{folder.path} holds a run on {manifest.simulator}: choose a new folder")
+    if is_new:
         show("Checking the twin against SWMM")
         choice = choose_simulator(base, backend.least_work, clock.share(_TO_CHECK_THE_TWIN))
         manifest.simulator, manifest.simulator_reason = choice.name, choice.reason
         manifest.swmm_seconds = choice.swmm_seconds
-    if is_new:
         show(f"Measuring scales and baselines on {manifest.simulator}")
         scenario = on_simulator(base, manifest.simulator, minutes)
         if backend.takes_scaled_spaces:
             scenario = for_training(scenario, clock.share(_TO_CALIBRATE))
         manifest.own_spaces = spaces_of(scenario)
+        manifest.validation_storms = _validation_storms(scenario)
         with at_most(clock.share(_FOR_BASELINES)):
             _score_baselines(scenario, manifest, clock)
         clock.tick()
@@ -86,18 +90,18 @@ def save_wiring_of_a_network(folder: TrainingFolder, base: Scenario) -> None:
         save_wiring(folder.fitted_to(base), folder.path)
 
 
-def validation_of(scenario: Scenario) -> Validation:
-    """A large model affords fewer storms."""
+def _validation_storms(scenario: Scenario) -> int:
+    """A large model affords fewer."""
     if scenario.config.simulator == "twin":
         storms = (scenario.config.storm_pool or STORMS) // 2
     else:
         storms = int(_WORK_OF_A_VALIDATION / work_of_a_decision(scenario))
-    return Validation(scenario, min(max(storms, _LEAST_STORMS), STORMS))
+    return min(max(storms, _LEAST_STORMS), STORMS)
 
 
 def _score_baselines(scenario: Scenario, manifest: Manifest, clock: Clock) -> None:
     """Enter each in the manifest, unless time runs out. `static` and `efd` are tuned as they go."""
-    tuner, validation = Tuner(scenario), validation_of(scenario)
+    tuner, validation = Tuner(scenario), Validation(scenario, manifest.validation_storms)
     for name in _BASELINES:
         baseline, is_ready = find_controller(name, scenario), False
         with at_most(clock.share(_TO_TUNE)):
