@@ -21,7 +21,7 @@ from benchmarks.city import City
 
 STEPS = 96
 DISTRICTS = (32, 128, 584)  # the last has 10,000 nodes
-VECTOR_ENVS = 16
+EPISODES, VECTOR_ENVS = 16, (8, 16)
 
 
 def agreement(config: str) -> list[str]:
@@ -46,17 +46,26 @@ def steps_per_second(config: str | Path, envs: int = 0) -> float:
         gym.make_vec("SWMM/Custom-v0", envs, **keys) if envs else gym.make("SWMM/Custom-v0", **keys)
     )
     best, rng = 0.0, np.random.default_rng(0)
-    for _ in range(4):
+    for _ in range(8):
         began = time.perf_counter()
-        for seed in range(1 if envs else VECTOR_ENVS):
+        for seed in range(0, EPISODES, envs or 1):
             env.reset(seed=seed)
             for step in range(72):
                 if step % 6 == 0:
                     action = rng.uniform(0.3, 1, env.action_space.shape).astype(np.float32)
                 env.step(action)
-        best = max(best, 72 * VECTOR_ENVS / (time.perf_counter() - began))
+        best = max(best, 72 * EPISODES / (time.perf_counter() - began))
     env.close()
     return best
+
+
+def vector_gain(config: str) -> str:
+    one = steps_per_second(config)
+    gains = (f"{steps_per_second(config, n) / one:.2f} times with {n} envs" for n in VECTOR_ENVS)
+    return (
+        f"On {Path(config).stem}, one env takes {one:,.0f} steps a second, resets included. "
+        f"`make_vec` multiplies that {', and '.join(gains)}."
+    )
 
 
 def scaling(districts: int) -> list[str]:
@@ -94,11 +103,7 @@ def main(configs: list[str]) -> None:
             "speed-up",
         ]
         blocks["agreement"] = page.table(headings, map(agreement, configs))
-        one, many = steps_per_second(configs[0]), steps_per_second(configs[0], VECTOR_ENVS)
-        blocks["vector"] = (
-            f"On {Path(configs[0]).stem}, one env takes {one:,.0f} steps a second. A vector env of "
-            f"{VECTOR_ENVS} takes {many:,.0f}, which is {many / one:.2f} times as many."
-        )
+        blocks["vector"] = vector_gain(configs[0])
     page.fill("twin.md", **blocks)
 
 

@@ -33,6 +33,9 @@ def advance(
     totals = system.totals[0]
     if not totals.is_started:
         _start(system)
+    if totals.time < end:
+        # Other envs have had the processor's cache. The compiler would drop a sum that is not kept.
+        system.scratch[0] = _fetch(system.elements) + _fetch(system.links) + _fetch(system.nodes)
     while totals.time < end:
         _control(system)
         seconds = _step_length(system, end - totals.time)
@@ -54,6 +57,15 @@ def advance(
         totals.time = end if end - totals.time - seconds < 1e-6 else totals.time + seconds
         totals.last_step = seconds
     _take_readings(system, requests, readings)
+
+
+@kernel
+def _fetch(records: np.ndarray) -> int:
+    """Read a byte of each cache line. In order, that is far quicker than missing them later."""
+    raw, total = records.view(np.uint8), 0
+    for at in range(0, len(raw), 64):
+        total += raw[at]
+    return total
 
 
 @kernel
