@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import geometric_mean
 
 import gymnasium as gym
 import numpy as np
@@ -19,23 +20,38 @@ import swmm_gym
 from benchmarks import page
 from benchmarks.city import City
 
-STEPS = 96
+STEPS, SLOW_MS = 96, 10
 DISTRICTS = (32, 128, 584)  # the last has 10,000 nodes
 EPISODES, VECTOR_ENVS = 16, (8, 16)
 
 
-def agreement(config: str) -> list[str]:
-    check = swmm_gym.check_twin(config, storms=1, max_steps=STEPS, progress=False)
-    own, random = check.plays
-    milliseconds = random.swmm.cpu_seconds * 1000 / len(random.swmm.hours)
-    return [
-        Path(config).stem[:24] + ("" if check.agrees else " **(differs)**"),
-        f"{len(check.scenario.model.network.nodes):,}",
-        f"{own.volume_error:.1%}, {random.volume_error:.1%}",
-        ", ".join(f"{check.level_error_of(play) * 100:.0f}" for play in check.plays),
-        f"{milliseconds:.1f}",
-        ", ".join(f"{play.swmm.cpu_seconds / play.twin.cpu_seconds:,.0f}" for play in check.plays),
-    ]
+def agreement(configs: list[str]) -> str:
+    rows, gains_on_slow = [], []
+    for config in configs:
+        check = swmm_gym.check_twin(config, storms=1, max_steps=STEPS, progress=False)
+        own, random = check.plays
+        milliseconds = random.swmm.cpu_seconds * 1000 / len(random.swmm.hours)
+        gains = [play.swmm.cpu_seconds / play.twin.cpu_seconds for play in check.plays]
+        if milliseconds >= SLOW_MS:
+            gains_on_slow += gains
+        rows.append(
+            [
+                Path(config).stem[:24] + ("" if check.agrees else " **(differs)**"),
+                f"{len(check.scenario.model.network.nodes):,}",
+                f"{own.volume_error:.1%}, {random.volume_error:.1%}",
+                ", ".join(f"{check.level_error_of(play) * 100:.0f}" for play in check.plays),
+                f"{milliseconds:.1f}",
+                ", ".join(f"{gain:,.0f}" for gain in gains),
+            ]
+        )
+    headings = ["", "nodes", "volumes differ", "levels differ, cm", "SWMM, ms a decision"]
+    table = page.table([*headings, "speed-up"], rows)
+    if not gains_on_slow:
+        return table
+    return (
+        f"{table}\n\nWhere SWMM takes at least {SLOW_MS} ms, the geometric mean of the speed-up is "
+        f"{geometric_mean(gains_on_slow):.0f}."
+    )
 
 
 def steps_per_second(config: str | Path, envs: int = 0) -> float:
@@ -94,15 +110,7 @@ def main(configs: list[str]) -> None:
     headings = ["nodes", "s to load and build", "µs a decision", "µs for each node", "MB"]
     blocks = {"scaling": page.table(headings, sizes), "machine": f"Measured on {page.machine()}."}
     if configs:
-        headings = [
-            "",
-            "nodes",
-            "volumes differ",
-            "levels differ, cm",
-            "SWMM, ms a decision",
-            "speed-up",
-        ]
-        blocks["agreement"] = page.table(headings, map(agreement, configs))
+        blocks["agreement"] = agreement(configs)
         blocks["vector"] = vector_gain(configs[0])
     page.fill("twin.md", **blocks)
 
